@@ -1,0 +1,54 @@
+"""The list of what the lake holds. A folder that no manifest names does not exist."""
+
+from datetime import date
+
+from pydantic import BaseModel
+
+FORMAT = 1
+
+
+class Day(BaseModel):
+    """A local day that has kept events."""
+
+    events: int
+    positives: int
+    fingerprint: str
+    """Of the day's events, every earlier day's, and the settings that shape samples."""
+
+
+class Partition(BaseModel):
+    """A folder of Parquet that covers a range of days, both ends included."""
+
+    first_day: date
+    last_day: date
+    folder: str
+
+
+class Snapshot(BaseModel):
+    """The catalogue or the profiles as they stood on a day."""
+
+    day: date
+    folder: str
+    fingerprint: str
+
+
+class Manifest(BaseModel):
+    format: int = FORMAT
+    days: dict[date, Day] = {}
+    samples: list[Partition] = []
+    """Oldest first, without gaps and never stale. Each has the subfolders `samples` and `statistics`."""
+    items: list[Snapshot] = []
+    users: list[Snapshot] = []
+
+    def built_days(self) -> list[date]:
+        """Days that have samples, oldest first. The lake's later days are still partial."""
+        return sorted(day for day in self.days if self.samples and day <= self.samples[-1].last_day)
+
+    def samples_between(self, first_day: date, last_day: date) -> list[Partition]:
+        return [part for part in self.samples if part.first_day <= last_day and part.last_day >= first_day]
+
+
+def snapshot_for(snapshots: list[Snapshot], day: date) -> Snapshot | None:
+    """The snapshot in force on the day, or else the earliest."""
+    in_force = [snapshot for snapshot in snapshots if snapshot.day <= day]
+    return in_force[-1] if in_force else next(iter(snapshots), None)

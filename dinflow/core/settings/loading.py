@@ -1,0 +1,54 @@
+"""Read the settings file, and explain what is wrong with it."""
+
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any, get_args
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+from ruamel.yaml import YAML, YAMLError
+
+from dinflow.core.errors import InputError
+from dinflow.core.settings.project import Settings
+
+
+def load_settings(path: Path) -> Settings:
+    try:
+        # YAML 1.2: a repeated key is an error, and a column called `no` or `on` stays text.
+        document = YAML(typ="safe", pure=True).load(path)
+    except OSError as error:
+        raise InputError(
+            f"Cannot read the settings file {path}: {error.strerror}. Name one with --config FILE."
+        ) from error
+    except YAMLError as error:
+        cause = str(error).split("To suppress this check")[0].strip()
+        raise InputError(f"{path} is not valid YAML in UTF-8: {cause}") from error
+    if not isinstance(document, dict):
+        raise InputError(f"{path} holds no settings. It needs `name`, and `events` with path, user, item and time.")
+    try:
+        return Settings.model_validate(document, context={"folder": path.resolve().parent})
+    except ValidationError as error:
+        faults = "".join(f"\n  {_explain(fault)}" for fault in error.errors())
+        raise InputError(f"Mend {path}:{faults}") from error
+
+
+def _explain(fault: ErrorDetails) -> str:
+    key = ".".join(map(str, fault["loc"]))
+    if fault["type"] == "missing":
+        return f"{key}: missing; add it."
+    if fault["type"] == "value_error":
+        return f"{key}: {fault['ctx']['error']}."
+    if fault["type"] != "extra_forbidden":
+        return f"{key}: {fault['msg']}, not {fault['input']!r}."
+    known = _keys_of(fault["loc"][:-1])
+    if close := get_close_matches(str(fault["loc"][-1]), known, n=1):
+        return f"{key}: unknown key; did you mean `{close[0]}`?"
+    return f"{key}: unknown key; the keys here are {', '.join(known)}."
+
+
+def _keys_of(section_path: tuple[int | str, ...]) -> list[str]:
+    section: Any = Settings
+    for key in section_path:
+        annotation = section.model_fields[key].annotation
+        section = (get_args(annotation) or [annotation])[0]
+    return list(section.model_fields)

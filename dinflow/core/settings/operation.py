@@ -1,0 +1,16 @@
+"""Settings that say when and where the steps run."""
+
+from pydantic import Field
+
+from dinflow.core.settings.section import Location, Section
+
+
+class Schedule(Section):
+    marker: Location | None = None
+    lateness_hours: float = Field(2, ge=0)
+
+
+class Spark(Section):
+    master: str = "local[*]"
+    memory: str = Field("4g", pattern=r"^\d+[mg]$")
+    conf: dict[str, str] = {}

@@ -1,0 +1,49 @@
+"""The whole settings file."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+from zoneinfo import available_timezones
+
+from pydantic import AfterValidator, Field, field_validator
+
+from dinflow.core.settings.data import Events, Items, Samples, Users
+from dinflow.core.settings.learning import Afm, Base, Dien, Din, Gate, ModelName, Training
+from dinflow.core.settings.operation import Schedule, Spark
+from dinflow.core.settings.section import Section, beside_settings
+
+
+class Settings(Section):
+    name: str = Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$", max_length=60)
+    timezone: str = "UTC"
+    home: Annotated[Path, AfterValidator(beside_settings)] = Field(Path(".dinflow"), validate_default=True)
+    events: Events
+    items: Items | None = None
+    users: Users | None = None
+    samples: Samples = Samples()
+    models: list[ModelName] = Field(["din", "dien"], min_length=1)
+    training: Training = Training()
+    base: Base = Base()
+    afm: Afm = Afm()
+    din: Din = Din()
+    dien: Dien = Dien()
+    promotion: Literal["auto", "manual"] = "auto"
+    gate: Gate = Gate()
+    schedule: Schedule = Schedule()
+    spark: Spark = Spark()
+
+    @field_validator("timezone")
+    @classmethod
+    def _known_zone(cls, zone: str) -> str:
+        if zone != "UTC" and zone not in available_timezones():
+            raise ValueError(f"{zone!r} is not a time zone; write a name such as Asia/Shanghai")
+        return zone
+
+    @field_validator("models")
+    @classmethod
+    def _once_each(cls, models: list[ModelName]) -> list[ModelName]:
+        return list(dict.fromkeys(models))
+
+    @property
+    def sampled(self) -> bool:
+        """Whether the log holds positives only, so that negatives are sampled."""
+        return self.events.label is None

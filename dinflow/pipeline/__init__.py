@@ -1,0 +1,1 @@
+"""The daily steps, as both the DAG and `dinflow run` call them."""
