@@ -1,0 +1,151 @@
+"""The versions of a project's ranker in MLflow. Importing this module does not import MLflow."""
+
+import math
+import os
+from dataclasses import dataclass
+from datetime import date
+from typing import TYPE_CHECKING
+
+from pydantic import TypeAdapter, ValidationError
+
+from dinflow.core.days import day_of
+from dinflow.core.errors import DinflowError
+from dinflow.core.locks import lock
+from dinflow.core.settings import Settings
+from dinflow.core.tracking import point_mlflow_at, redact, tracking_uri
+
+if TYPE_CHECKING:
+    from mlflow.entities.model_registry import ModelVersion
+
+__all__ = ["CHALLENGER", "CHAMPION", "Registry", "Version", "tracking_uri"]
+
+CHAMPION = "champion"
+CHALLENGER = "challenger"
+
+
+@dataclass(frozen=True)
+class Version:
+    version: int
+    run_id: str
+    model: str
+    day: date
+    fingerprint: str
+    data_fingerprint: str
+    auc: float
+    """On the gate's rows of its day."""
+    validation_auc: float
+    trained_until: int
+    gate_from: int
+    """Epoch milliseconds. It neither trained nor validated on rows from then on."""
+
+    def __str__(self) -> str:
+        return f"version {self.version} ({self.model}, {self.day})"
+
+
+_VERSION = TypeAdapter(Version)
+
+
+class Registry:
+    """Opens the store, creating what is missing, and points MLflow's fluent API at it."""
+
+    def __init__(self, settings: Settings) -> None:
+        import mlflow
+
+        self.settings = settings
+        self.name = f"{settings.name}-ranker"
+        uri = tracking_uri(settings)
+        # Processes that create one SQLite store together break each other's migrations.
+        with lock(settings, "store"):
+            try:
+                self.tracking_uri = point_mlflow_at(uri)
+                self.client = mlflow.MlflowClient(self.tracking_uri)
+                self.experiment_id = self._open_experiment()
+                self._open_registered_model()
+                mlflow.set_experiment(experiment_id=self.experiment_id)
+            except Exception as error:
+                # Each database driver has its own exceptions, and any of them may quote the password.
+                raise DinflowError(redact(f"Cannot open the MLflow store at {uri}: {error}")) from None
+
+    def versions(self) -> list[Version]:
+        """Every version, oldest first."""
+        found: list[Version] = []
+        token = None
+        while True:
+            page = self.client.search_model_versions(f"name = '{self.name}'", page_token=token)
+            found += map(self._read, page)
+            if not (token := page.token):
+                return sorted(found, key=lambda version: version.version)
+
+    def find(self, model: str, day: date, fingerprint: str) -> Version | None:
+        wanted = (model, day, fingerprint)
+        return next((each for each in self.versions() if (each.model, each.day, each.fingerprint) == wanted), None)
+
+    def alias(self, name: str) -> Version | None:
+        number = self.client.get_registered_model(self.name).aliases.get(name)
+        return None if number is None else self._read(self.client.get_model_version(self.name, str(number)))
+
+    def uri(self, version: Version | int) -> str:
+        return f"models:/{self.name}/{version.version if isinstance(version, Version) else version}"
+
+    def register(
+        self,
+        model_uri: str,
+        *,
+        run_id: str,
+        model: str,
+        day: date,
+        fingerprint: str,
+        data_fingerprint: str,
+        auc: float,
+        validation_auc: float,
+        trained_until: int,
+        gate_from: int,
+    ) -> Version:
+        """Add a version, or return the one that this model, day and fingerprint already have."""
+        tags = {
+            "model": model,
+            "day": day.isoformat(),
+            "fingerprint": fingerprint,
+            "data_fingerprint": data_fingerprint,
+            "auc": str(float(auc)),
+            "validation_auc": str(float(validation_auc)),
+            "trained_until": str(int(trained_until)),
+            "gate_from": str(int(gate_from)),
+        }
+        model_id = model_uri.removeprefix("models:/") if model_uri.startswith("models:/m-") else None
+        with lock(self.settings, "versions"):
+            if existing := self.find(model, day, fingerprint):
+                return existing
+            # One call, so that no reader and no crash ever meets a version without its tags.
+            created = self.client.create_model_version(self.name, model_uri, run_id, tags, model_id=model_id)
+            return self._read(created)
+
+    def _read(self, entry: "ModelVersion") -> Version:
+        number, run_id = int(entry.version), entry.run_id or ""
+        try:
+            return _VERSION.validate_python({**entry.tags, "version": number, "run_id": run_id})
+        except ValidationError:
+            # Registered by hand. All that is known is that it saw nothing after it was created.
+            created = entry.creation_timestamp
+            day = day_of(created, self.settings.timezone)
+            return Version(number, run_id, "external", day, "", "", math.nan, math.nan, created, created)
+
+    def _open_experiment(self) -> str:
+        if experiment := self.client.get_experiment_by_name(self.settings.name):
+            return str(experiment.experiment_id)
+        # A server chooses where artifacts go. A bare database would put them in the working directory.
+        served = self.tracking_uri.startswith(("http://", "https://", "databricks"))
+        artifacts = None if served else os.fspath(self.settings.home / "artifacts")
+        return self.client.create_experiment(self.settings.name, artifacts)
+
+    def _open_registered_model(self) -> None:
+        from mlflow.exceptions import MlflowException
+
+        try:
+            self.client.get_registered_model(self.name)
+        except MlflowException as error:
+            if error.error_code != "RESOURCE_DOES_NOT_EXIST":
+                raise
+            self.client.create_registered_model(
+                self.name, description="Scores a request's candidates. Load the alias @champion."
+            )

@@ -1,0 +1,57 @@
+"""Where the MLflow store is, and how to speak of it without giving away its password."""
+
+import os
+import re
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+from dinflow.core.settings import Settings
+
+URI_VARIABLE = "MLFLOW_TRACKING_URI"
+
+
+def tracking_uri(settings: Settings) -> str:
+    """The store's URI. It may hold a password, so show it only through `redact`."""
+    if uri := os.environ.get(URI_VARIABLE):
+        return uri
+    from sqlalchemy.engine import URL
+
+    # Which characters of a path need escaping depends on the version of SQLAlchemy.
+    return URL.create("sqlite", database=str(_database(settings))).render_as_string()
+
+
+def store_exists(settings: Settings) -> bool:
+    """Whether there may be something to read. Opening a store that is not there would create it."""
+    return bool(os.environ.get(URI_VARIABLE)) or _database(settings).exists()
+
+
+def redact(text: str) -> str:
+    """Hide the password of every URI in the text."""
+    text = re.sub(r"(://[^\s:/@]*:)\S+@", r"\1***@", text)
+    return re.sub(r"(?i)([?&;](?:password|pwd)=)[^\s&;]+", r"\1***", text)
+
+
+def point_mlflow_at(uri: str) -> str:
+    """Make the store the one of MLflow's fluent API, and return the URI that MLflow was given."""
+    import mlflow
+
+    parts = urlsplit(uri) if uri.startswith(("http://", "https://")) else None
+    if parts and parts.password is not None:
+        # MLflow repeats a server's URI in its links and errors, so the credentials travel apart from it.
+        os.environ["MLFLOW_TRACKING_USERNAME"] = unquote(parts.username or "")
+        os.environ["MLFLOW_TRACKING_PASSWORD"] = unquote(parts.password)
+        uri = parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
+    # By default MLflow waits four minutes, in silence, for a server that is down.
+    os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "3")
+    users_choice = os.environ.get(URI_VARIABLE)
+    mlflow.set_tracking_uri(uri)
+    # That call exports the URI, which the next project in this process would take for the user's choice.
+    if users_choice is None:
+        os.environ.pop(URI_VARIABLE, None)
+    else:
+        os.environ[URI_VARIABLE] = users_choice
+    return uri
+
+
+def _database(settings: Settings) -> Path:
+    return settings.home / "mlflow.db"
