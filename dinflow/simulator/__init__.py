@@ -1,0 +1,1 @@
+"""Simulated users, whose log stands in for a real one."""
