@@ -17,12 +17,15 @@ def tracking_uri(settings: Settings) -> str:
     from sqlalchemy.engine import URL
 
     # Which characters of a path need escaping depends on the version of SQLAlchemy.
-    return URL.create("sqlite", database=str(_database(settings))).render_as_string()
+    return URL.create("sqlite", database=str(settings.home / "mlflow.db")).render_as_string()
 
 
 def store_exists(settings: Settings) -> bool:
     """Whether there may be something to read. Opening a store that is not there would create it."""
-    return bool(os.environ.get(URI_VARIABLE)) or _database(settings).exists()
+    from sqlalchemy.engine import make_url
+
+    uri = tracking_uri(settings)
+    return not uri.startswith("sqlite:///") or Path(make_url(uri).database or "").is_file()
 
 
 def redact(text: str) -> str:
@@ -51,7 +54,3 @@ def point_mlflow_at(uri: str) -> str:
     else:
         os.environ[URI_VARIABLE] = users_choice
     return uri
-
-
-def _database(settings: Settings) -> Path:
-    return settings.home / "mlflow.db"

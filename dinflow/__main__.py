@@ -1,0 +1,6 @@
+"""`python -m dinflow`."""
+
+from dinflow.cli.app import main
+
+if __name__ == "__main__":
+    main()

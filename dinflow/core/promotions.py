@@ -1,0 +1,179 @@
+"""Who is champion, and the record of how that came about.
+
+MLflow's aliases have neither history nor compare-and-set. So every move is made under a lock, and
+written down as a tag of the registered model, where the MLflow UI shows it too.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, date, datetime
+from typing import Literal
+
+from pydantic import BaseModel
+
+from dinflow.core.errors import InputError
+from dinflow.core.locks import lock
+from dinflow.core.registry import CHALLENGER, CHAMPION, Registry, Version
+
+RECORD_PREFIX = "record."
+PAUSE_TAG = "automatic_promotion"
+PAUSE_NOTICE = "Automatic promotion is paused until `dinflow resume`."
+
+Outcome = Literal["promoted", "refused", "held", "skipped"]
+Action = Literal[Outcome, "rolled back", "moved", "resumed"]
+Actor = Literal["gate", "command", "mlflow"]
+
+
+class Record(BaseModel, frozen=True):
+    """A decision or a move, and the state it left."""
+
+    number: int
+    time: datetime
+    action: Action
+    by: Actor
+    version: int | None
+    """The version it is about."""
+    reason: str
+    previous_champion: int | None
+    champion: int | None
+    champion_day: date | None
+    paused: bool
+    evidence: dict[str, float] = {}
+    terms: str | None = None
+    """A fingerprint of the margins that a verdict on the scores was reached with."""
+
+
+class Promotions:
+    """The aliases and their record, valid while `promotions` holds the lock."""
+
+    def __init__(self, registry: Registry) -> None:
+        self._registry = registry
+        tags = registry.client.get_registered_model(registry.name).tags
+        records = (Record.model_validate_json(text) for key, text in tags.items() if key.startswith(RECORD_PREFIX))
+        self.records = sorted(records, key=lambda record: record.number)
+        self.champion = registry.alias(CHAMPION)
+        self._notice_outside_move()
+
+    @property
+    def paused(self) -> bool:
+        return bool(self.records) and self.records[-1].paused
+
+    def decide(
+        self, challenger: Version, outcome: Outcome, reason: str, evidence: dict[str, float], terms: str | None
+    ) -> Record:
+        """Carry out a decision of the gate."""
+        registry = self._registry
+        standing = registry.alias(CHALLENGER)
+        if outcome != "skipped" and (standing is None or standing.day <= challenger.day):
+            registry.client.set_registered_model_alias(registry.name, CHALLENGER, str(challenger.version))
+        if outcome == "promoted":
+            self._crown(challenger)
+        registry.client.set_model_version_tag(registry.name, str(challenger.version), "gate", reason)
+        return self._write(outcome, "gate", challenger, reason, self.paused, evidence, terms)
+
+    def promote(self, number: int, note: str = "") -> Record | None:
+        """Make a version the champion. None if it already is."""
+        versions = {version.version: version for version in self._registry.versions()}
+        if number not in versions:
+            raise InputError(f"{self._registry.name} has no version {number}. `dinflow status` lists the versions.")
+        if self.champion and self.champion.version == number:
+            return None
+        self._crown(versions[number])
+        return self._write_move("promoted", "command", f"Promoted {self.champion} by hand.", note)
+
+    def rollback(self, note: str = "") -> Record:
+        """Undo the latest move of the champion that is not undone yet."""
+        versions = {version.version: version for version in self._registry.versions()}
+        current = self.champion.version if self.champion else None
+        earlier = [number for number in succession(self.records) if number in versions and number != current]
+        if not earlier:
+            raise InputError(
+                f"{self._registry.name} has no earlier champion to go back to. "
+                "Choose a version from `dinflow status` and run `dinflow promote VERSION`."
+            )
+        self._crown(versions[earlier[-1]])
+        return self._write_move("rolled back", "command", f"Rolled back to {self.champion}.", note)
+
+    def resume(self, note: str = "") -> Record | None:
+        """End the pause. None if there is none."""
+        if not self.paused:
+            return None
+        return self._write("resumed", "command", self.champion, _noted("Resumed automatic promotion.", note), False)
+
+    def _notice_outside_move(self) -> None:
+        recorded = self.records[-1].champion if self.records else None
+        if self.champion is None and recorded is not None:
+            self._write_move("moved", "mlflow", f"@champion was taken off version {recorded} in MLflow.")
+        elif self.champion is not None and self.champion.version != recorded:
+            self._write_move("moved", "mlflow", f"@champion was set to {self.champion} in MLflow.")
+
+    def _crown(self, version: Version) -> None:
+        # The alias moves before its record is written: after a crash between the two, the move is still noticed.
+        self._registry.client.set_registered_model_alias(self._registry.name, CHAMPION, str(version.version))
+        self.champion = version
+
+    def _write_move(self, action: Action, by: Actor, reason: str, note: str = "") -> Record:
+        """Record a person's move. One that goes back pauses: tomorrow's model would learn the same bad data."""
+        last = next((record for record in reversed(self.records) if record.champion is not None), None)
+        # By day first, because a backfill gives high numbers to old days.
+        back = bool(
+            self.champion and last and (self.champion.day, self.champion.version) < (last.champion_day, last.champion)
+        )
+        reason = _noted(f"{reason} {PAUSE_NOTICE}" if back else reason, note)
+        return self._write(action, by, self.champion, reason, self.paused or back)
+
+    def _write(
+        self,
+        action: Action,
+        by: Actor,
+        version: Version | None,
+        reason: str,
+        paused: bool,
+        evidence: dict[str, float] | None = None,
+        terms: str | None = None,
+    ) -> Record:
+        last = self.records[-1] if self.records else None
+        record = Record(
+            number=last.number + 1 if last else 1,
+            time=datetime.now(UTC).replace(microsecond=0),
+            action=action,
+            by=by,
+            version=version.version if version else None,
+            reason=reason,
+            previous_champion=last.champion if last else None,
+            champion=self.champion.version if self.champion else None,
+            champion_day=self.champion.day if self.champion else None,
+            paused=paused,
+            evidence=evidence or {},
+            terms=terms,
+        )
+        client, name = self._registry.client, self._registry.name
+        client.set_registered_model_tag(name, f"{RECORD_PREFIX}{record.number:06}", record.model_dump_json())
+        if paused != self.paused:
+            client.set_registered_model_tag(name, PAUSE_TAG, "paused until `dinflow resume`" if paused else "on")
+        self.records.append(record)
+        return record
+
+
+@contextmanager
+def promotions(registry: Registry) -> Iterator[Promotions]:
+    """Take the lock, and first record any move that was made in MLflow itself."""
+    with lock(registry.settings, "promotions"):
+        yield Promotions(registry)
+
+
+def succession(records: list[Record]) -> list[int]:
+    """The champions in order, without those that were rolled back, so that each rollback goes further."""
+    champions: list[int] = []
+    for record in records:
+        if record.champion is None or record.champion == record.previous_champion:
+            continue
+        if record.action == "rolled back":
+            while champions and champions.pop() != record.champion:
+                pass
+        champions.append(record.champion)
+    return champions
+
+
+def _noted(reason: str, note: str) -> str:
+    return f"{reason} Note: {note}" if note else reason

@@ -1,0 +1,1 @@
+"""The gate: whether the day's challenger replaces the champion."""

@@ -1,0 +1,80 @@
+"""Decide on a challenger, once, and move the aliases."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from dinflow.core.fingerprint import fingerprint
+from dinflow.core.promotions import PAUSE_NOTICE, Outcome, Promotions, Record, promotions
+from dinflow.core.registry import Registry, Version
+from dinflow.core.settings import Settings
+from dinflow.training.gate.rules import Verdict
+from dinflow.training.gate.scoring import UnusableModel
+from dinflow.training.gate.trial import Trial
+
+if TYPE_CHECKING:
+    from dinflow.training.data.gate_rows import GateRows
+
+Decision = Record
+"""The gate's entry in the record of promotions."""
+
+
+def decide(registry: Registry, challenger: Version, read_rows: Callable[[], "GateRows"]) -> Decision:
+    settings = registry.settings
+    trial = Trial(registry, challenger, read_rows)
+    verdicts: dict[int | None, tuple[Verdict, str | None]] = {}
+    while True:
+        with promotions(registry) as state:
+            if standing := _standing_decision(state, challenger, settings):
+                return standing
+            champion = state.champion
+            if reason := _reason_to_skip(challenger, champion):
+                return state.decide(challenger, "skipped", reason, {}, None)
+            opponent = champion.version if champion else None
+            if opponent in verdicts:
+                verdict, terms = verdicts[opponent]
+                outcome, reason = _conclude(challenger, verdict, _hold(state, settings))
+                return state.decide(challenger, outcome, reason, verdict.evidence, terms)
+        # Scoring is slow, and a rollback must not wait for it. So it happens outside the lock,
+        # and counts only if the champion is still the same afterwards.
+        try:
+            verdicts[opponent] = trial.against(champion), fingerprint(settings.gate)
+        except UnusableModel as error:
+            # With no terms the refusal does not stand, so a rerun tries to load it again.
+            verdicts[opponent] = Verdict(False, str(error)), None
+
+
+def _standing_decision(state: Promotions, challenger: Version, settings: Settings) -> Decision | None:
+    """The gate's earlier decision on this version, unless its grounds are gone."""
+    earlier = [record for record in state.records if record.by == "gate" and record.version == challenger.version]
+    if not earlier:
+        return None
+    last = earlier[-1]
+    # A rerun never brings back a version that a person has since replaced.
+    if last.action == "skipped" or any(record.champion == challenger.version for record in state.records):
+        return last
+    released = last.action == "held" and _hold(state, settings) is None
+    return None if released or last.terms != fingerprint(settings.gate) else last
+
+
+def _reason_to_skip(challenger: Version, champion: Version | None) -> str | None:
+    if champion and champion.version == challenger.version:
+        return f"Skipped {challenger}: it is the champion already."
+    if champion and challenger.day < champion.day:
+        return f"Skipped {challenger}: its day is older than that of the champion, {champion}."
+    return None
+
+
+def _hold(state: Promotions, settings: Settings) -> str | None:
+    """Why a challenger that passes may not be promoted, if it may not."""
+    if settings.promotion == "manual":
+        return "Promotion is manual."
+    return PAUSE_NOTICE if state.paused else None
+
+
+def _conclude(challenger: Version, verdict: Verdict, hold: str | None) -> tuple[Outcome, str]:
+    if not verdict.passed:
+        return "refused", f"Refused {challenger}: {verdict.reason}."
+    if hold:
+        advice = f"`dinflow promote {challenger.version}` makes it the champion."
+        return "held", f"Held {challenger}, which passes: {verdict.reason}. {hold} {advice}"
+    return "promoted", f"Promoted {challenger}: {verdict.reason}."

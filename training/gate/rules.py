@@ -1,0 +1,84 @@
+"""The gate's rules: from scores to a verdict, with no reading or writing."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dinflow.core.settings.learning import Gate
+from dinflow.training.gate.bootstrap import Bootstrap, Estimate
+
+CLEARLY = 0.99
+"""The confidence of the checks against chance and popularity."""
+COMPARISON = 0.95
+"""The confidence of the comparison with the champion."""
+MIN_ROWS = 100
+MIN_ROWS_OF_A_CLASS = 10
+
+
+@dataclass(frozen=True)
+class Verdict:
+    passed: bool
+    reason: str
+    """A clause about the challenger, to follow a colon."""
+    evidence: dict[str, float] = field(default_factory=dict)
+
+
+def check_alone(labels: NDArray[Any], users: NDArray[Any], scores: NDArray[Any], popularity: NDArray[Any]) -> Verdict:
+    if _rows_of_rarer_class(labels) == 0:
+        return Verdict(False, f"the gate's {len(labels):,} rows do not hold both classes, so it has no AUC")
+    bootstrap = Bootstrap(labels, users)
+    auc = bootstrap.auc(scores)
+    return judge_alone(auc.estimate(), (auc - bootstrap.auc(popularity)).estimate(), len(labels))
+
+
+def judge_alone(auc: Estimate, over_popularity: Estimate, rows: int) -> Verdict:
+    """The challenger must be clearly above chance, and not clearly below item popularity."""
+    popularity = auc.value - over_popularity.value
+    evidence = {"rows": rows, "users": auc.users, "auc": auc.value, "popularity_auc": popularity}
+    low, high = auc.interval(CLEARLY)
+    if low <= 0.5:
+        interval = f"{CLEARLY:.0%} interval {max(low, 0):.4f} to {min(high, 1):.4f}"
+        basis = f"{interval}; rows: {rows:,}, users: {auc.users:,}"
+        return Verdict(False, f"its AUC of {auc.value:.4f} is not clearly above 0.5 ({basis})", evidence)
+    if over_popularity.interval(CLEARLY)[1] < 0:
+        reason = f"its AUC of {auc.value:.4f} is clearly below item popularity's {popularity:.4f}"
+        return Verdict(False, reason, evidence)
+    return Verdict(True, f"its AUC is {auc.value:.4f} (item popularity: {popularity:.4f})", evidence)
+
+
+def enough_to_compare(labels: NDArray[Any]) -> bool:
+    return len(labels) >= MIN_ROWS and _rows_of_rarer_class(labels) >= MIN_ROWS_OF_A_CLASS
+
+
+def compare(
+    labels: NDArray[Any], users: NDArray[Any], challenger: NDArray[Any], champion: NDArray[Any], margins: Gate
+) -> Verdict:
+    bootstrap = Bootstrap(labels, users)
+    auc = bootstrap.auc(challenger) - bootstrap.auc(champion)
+    log_loss = bootstrap.log_loss(challenger) - bootstrap.log_loss(champion)
+    return judge_comparison(auc.estimate(), log_loss.estimate(), len(labels), margins)
+
+
+def judge_comparison(auc: Estimate, log_loss: Estimate, rows: int, margins: Gate) -> Verdict:
+    """Refuse what is worse beyond a margin and beyond doubt. Both estimates are challenger minus champion."""
+    evidence = {"compared_rows": rows, "auc_change": auc.value, "log_loss_change": log_loss.value}
+    on_rows = f"on {rows:,} rows that the champion has not seen"
+    for metric, change, worse, margin in (
+        ("AUC", auc, -1, margins.auc_margin),
+        ("log loss", log_loss, 1, margins.log_loss_margin),
+    ):
+        low, high = change.interval(COMPARISON)
+        if worse * change.value > margin and not low <= 0 <= high:
+            reason = (
+                f"{on_rows}, {metric} changes by {change.value:+.4f} ({COMPARISON:.0%} interval {low:+.4f} to "
+                f"{high:+.4f}), which is worse beyond the margin of {margin:g}"
+            )
+            return Verdict(False, reason, evidence)
+    return Verdict(True, f"{on_rows}, AUC changes by {auc.value:+.4f} and log loss by {log_loss.value:+.4f}", evidence)
+
+
+def _rows_of_rarer_class(labels: NDArray[Any]) -> int:
+    positives = int(np.count_nonzero(labels))
+    return min(positives, len(labels) - positives)
