@@ -7,7 +7,9 @@ from dinflow.core.settings.section import Location, Section
 
 class Schedule(Section):
     marker: Location | None = None
-    lateness_hours: float = Field(2, ge=0)
+    lateness_hours: float = Field(2, ge=0, le=24 * 365)
+    retries: int = Field(2, ge=0)
+    timeout_hours: float = Field(6, gt=0, le=24 * 365)
 
 
 class Spark(Section):

@@ -1,0 +1,64 @@
+"""The daily DAG: wait for the day's data, build samples, train each model, gate."""
+
+from datetime import timedelta
+from pathlib import Path
+
+from airflow.providers.standard.operators.python import PythonOperator
+from airflow.providers.standard.sensors.python import PythonSensor
+from airflow.sdk import DAG, Param
+
+from dinflow.core.settings import load_settings
+from dinflow.dags.run_day import daily_timetable
+from dinflow.dags.tasks import BuildOperator, data_has_arrived, gate_models, train_model
+
+MANUAL = """\
+Retrains **{name}-ranker** after each midnight in {zone}, on the day that has just ended.
+
+1. **wait_for_data** holds the run until the day's marker exists or the lateness has passed.
+2. **build** is one Spark job that turns raw events into histories and samples in the lake.
+3. **train_…** trains one model and registers a version of it in MLflow.
+4. **gate** picks the day's best version and makes it `@champion` if that is safe. A refusal is not a failure.
+
+To run one day, choose *Trigger* and fill in `day`; for a range, choose *Trigger*, then *Backfill*.
+Finished work is skipped, so any task may be cleared. Bad input fails at once, without retries.
+"""
+
+
+def daily_dag(config: Path) -> DAG:
+    """`NAME_daily` for the project that the settings file describes."""
+    config = config.resolve()
+    settings = load_settings(config)
+    schedule = settings.schedule
+    with DAG(
+        f"{settings.name}_daily",
+        description=f"Retrain {settings.name}-ranker on a day's events, and promote it when that is safe",
+        doc_md=MANUAL.format(name=settings.name, zone=settings.timezone),
+        schedule=daily_timetable(settings.timezone),
+        catchup=False,
+        max_active_runs=1,
+        tags={"dinflow"},
+        params={"day": Param(None, type=["null", "string"], format="date", description="The local day to run.")},
+        default_args={
+            "owner": "dinflow",
+            "retries": schedule.retries,
+            "retry_delay": timedelta(minutes=2),
+            "execution_timeout": timedelta(hours=schedule.timeout_hours),
+        },
+    ) as dag:
+        wait = PythonSensor(
+            task_id="wait_for_data",
+            python_callable=data_has_arrived,
+            op_args=[config],
+            mode="reschedule",
+            poke_interval=timedelta(minutes=1),
+            # A backfill may start a day before that day is over.
+            timeout=timedelta(days=2, hours=schedule.lateness_hours),
+        )
+        build = BuildOperator(task_id="build", name=f"{settings.name}-build", config=config)
+        trainings = [
+            PythonOperator(task_id=f"train_{model}", python_callable=train_model, op_args=[config, model])
+            for model in settings.models
+        ]
+        gate = PythonOperator(task_id="gate", python_callable=gate_models, op_args=[config])
+        wait >> build >> trainings >> gate
+    return dag

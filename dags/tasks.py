@@ -1,0 +1,79 @@
+"""The pipeline's steps as Airflow tasks. Each imports its step only when it runs, to keep parsing light."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from airflow.providers.apache.spark.operators.spark_submit import SparkSubmitOperator
+from airflow.sdk import Context, get_current_context
+from airflow.sdk.exceptions import AirflowException, AirflowFailException
+
+from dinflow.core.errors import InputError
+from dinflow.core.settings import load_settings
+from dinflow.core.settings.learning import ModelName
+from dinflow.dags.run_day import run_day
+from dinflow.pipeline.arrival import has_arrived
+
+SPARK_CONNECTION = "dinflow_spark"
+
+
+@contextmanager
+def no_retry_on_bad_input() -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise AirflowFailException(str(error)) from None
+
+
+@no_retry_on_bad_input()
+def data_has_arrived(config: Path) -> bool:
+    run = get_current_context()["dag_run"]
+    day = run_day(run)
+    # Whoever triggers a day by hand says that it is complete, as with `dinflow run --day`.
+    return run.run_type == "manual" or has_arrived(load_settings(config), day, datetime.now(UTC))
+
+
+class BuildOperator(SparkSubmitOperator):
+    """Submits the build of the run's day to the master that the settings name."""
+
+    def __init__(self, *, config: Path, **arguments: Any) -> None:
+        super().__init__(conn_id=SPARK_CONNECTION, **arguments)
+        self.config = config
+
+    @no_retry_on_bad_input()
+    def execute(self, context: Context) -> None:
+        from dinflow.pipeline.spark import submission
+
+        # Settled here and not at parsing, because Java and Python are the worker's.
+        job = submission(self.config, run_day(context["dag_run"]).isoformat())
+        self.application, self.application_args = str(job.application), job.arguments
+        self.conf, self.env_vars, self._driver_memory = job.conf, job.environment, job.memory
+        # The hook takes its master from a connection alone, and silently uses YARN when there is none.
+        connection = {"conn_type": "spark", "host": load_settings(self.config).spark.master}
+        os.environ[f"AIRFLOW_CONN_{SPARK_CONNECTION.upper()}"] = json.dumps(connection)
+        try:
+            super().execute(context)
+        except AirflowException as error:
+            _, bad_input, output = str(error).partition(f"Error code is: {InputError.exit_status}.")
+            if bad_input:
+                raise InputError(f"The build refused its input.{output}") from None
+            raise
+
+
+@no_retry_on_bad_input()
+def train_model(config: Path, model: ModelName) -> str:
+    from dinflow.pipeline.train import train
+
+    version = train(load_settings(config), run_day(get_current_context()["dag_run"]), model)
+    return f"{version}, AUC {version.auc:.4f}"
+
+
+@no_retry_on_bad_input()
+def gate_models(config: Path) -> str:
+    from dinflow.pipeline.gate import gate
+
+    return gate(load_settings(config), run_day(get_current_context()["dag_run"])).reason

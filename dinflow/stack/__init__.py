@@ -1,0 +1,1 @@
+"""Airflow and MLflow, run on this machine for one project."""

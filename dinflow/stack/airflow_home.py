@@ -1,0 +1,76 @@
+"""The project's own Airflow: its folder, its environment and its password."""
+
+import json
+import os
+import secrets
+import sysconfig
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import Timeout
+
+from dinflow import dags
+from dinflow.core.errors import DinflowError
+from dinflow.core.locks import lock
+from dinflow.core.settings import Settings, load_settings
+from dinflow.stack.processes import Processes, supervised
+
+HOST = "127.0.0.1"
+USER = "admin"
+
+
+class AirflowHome:
+    def __init__(self, config: Path) -> None:
+        self.config = config.resolve()
+        self.settings: Settings = load_settings(config)
+        self.folder = self.settings.home / "airflow"
+        self.password_file = self.folder / "passwords.json"
+        self.dag_id = f"{self.settings.name}_daily"
+
+    @contextmanager
+    def opened(self) -> Iterator[Processes]:
+        """Take sole use of this Airflow, bring its database up to date, and supervise what is started on it."""
+        try:
+            held = lock(self.settings, "airflow").acquire(blocking=False)
+        except Timeout:
+            raise DinflowError(
+                f"Another `dinflow up` or `dinflow demo` is using {self.folder}. Stop it first."
+            ) from None
+        with held, supervised(self.settings.home / "logs") as processes:
+            # Airflow keeps its signing keys in here.
+            self.folder.mkdir(mode=0o700, exist_ok=True)
+            processes.start("airflow-migrate", ["airflow", "db", "migrate"], self.environment())
+            processes.finish("airflow-migrate")
+            yield processes
+
+    def password(self) -> str:
+        """Generated here on first use, because Airflow would print one of its own making in its log."""
+        if not self.password_file.exists():
+            self.password_file.touch(mode=0o600)
+            self.password_file.write_text(json.dumps({USER: secrets.token_urlsafe(18)}) + "\n")
+        try:
+            return str(json.loads(self.password_file.read_bytes())[USER])
+        except (ValueError, KeyError, TypeError):
+            raise DinflowError(f"{self.password_file} has no password for {USER}. Delete it for a new one.") from None
+
+    def environment(self) -> dict[str, str]:
+        # Variables meant for another Airflow would have this one migrate that one's database.
+        inherited = {key: value for key, value in os.environ.items() if not key.startswith("AIRFLOW_")}
+        unproxied = ",".join(filter(None, [os.environ.get("no_proxy") or os.environ.get("NO_PROXY"), HOST]))
+        return inherited | {
+            "PATH": os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", os.defpath)]),
+            "no_proxy": unproxied,
+            "NO_PROXY": unproxied,
+            "DINFLOW_CONFIG": str(self.config),
+            "MLFLOW_DISABLE_TELEMETRY": "true",
+            "AIRFLOW_HOME": str(self.folder),
+            "AIRFLOW__API__HOST": HOST,
+            "AIRFLOW__CORE__DAGS_FOLDER": str(Path(dags.__file__).resolve().parent),
+            "AIRFLOW__CORE__DAGS_ARE_PAUSED_AT_CREATION": "false",
+            "AIRFLOW__CORE__LOAD_EXAMPLES": "false",
+            "AIRFLOW__CORE__PARALLELISM": "2",
+            "AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_USERS": f"{USER}:admin",
+            "AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_PASSWORDS_FILE": str(self.password_file),
+            "AIRFLOW__DAG_PROCESSOR__PARSING_PROCESSES": "1",
+        }
