@@ -6,47 +6,22 @@ from pydantic import Field, PositiveInt
 
 from dinflow.core.settings.section import Section
 
-ModelName = Literal["base", "afm", "din", "dien"]
+ModelName = Literal["din", "dien"]
 
 
 class Training(Section):
     seed: int = Field(0, ge=0, lt=2**31)
-    window_events: PositiveInt = 2_000_000
+    window_events: PositiveInt = 1_000_000
     batch_size: int = Field(512, ge=16)
     max_epochs: PositiveInt = 8
     learning_rate: float = Field(0.002, gt=0)
-    embedding_learning_rate: float = Field(0.05, gt=0)
+    embedding_learning_rate: float = Field(0.02, gt=0)
     embedding_size: PositiveInt = 16
-    regularisation: float = Field(0.01, ge=0)
     id_dropout: float = Field(0.1, ge=0, lt=1)
     min_count: PositiveInt = 2
     max_vocabulary: PositiveInt = 2_000_000
-    warm_start: bool = True
-    cold_every_days: PositiveInt = 28
-
-
-class Base(Section):
     tower: list[PositiveInt] = Field([200, 80], min_length=1)
-    activation: Literal["dice", "prelu"] = "dice"
-    dropout: float = Field(0, ge=0, lt=1)
-
-
-class Din(Base):
     attention_units: list[PositiveInt] = Field([80, 40], min_length=1)
-    softmax: bool = False
-
-
-class Dien(Base):
-    evolution: Literal["augru", "agru", "aigru"] = "augru"
-    attention: Literal["bilinear", "unit"] = "bilinear"
-    attention_units: list[PositiveInt] = Field([80, 40], min_length=1)
-    auxiliary_weight: float = Field(1, ge=0)
-
-
-class Afm(Section):
-    attention_size: PositiveInt = 8
-    attention_l2: float = Field(1e-5, ge=0)
-    dropout: float = Field(0, ge=0, lt=1)
 
 
 class Gate(Section):

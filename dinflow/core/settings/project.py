@@ -7,7 +7,7 @@ from zoneinfo import available_timezones
 from pydantic import AfterValidator, Field, field_validator
 
 from dinflow.core.settings.data import Events, Items, Samples, Users
-from dinflow.core.settings.learning import Afm, Base, Dien, Din, Gate, ModelName, Training
+from dinflow.core.settings.learning import Gate, ModelName, Training
 from dinflow.core.settings.operation import Schedule, Spark
 from dinflow.core.settings.section import Section, beside_settings
 
@@ -22,10 +22,6 @@ class Settings(Section):
     samples: Samples = Samples()
     models: list[ModelName] = Field(["din", "dien"], min_length=1)
     training: Training = Training()
-    base: Base = Base()
-    afm: Afm = Afm()
-    din: Din = Din()
-    dien: Dien = Dien()
     promotion: Literal["auto", "manual"] = "auto"
     gate: Gate = Gate()
     schedule: Schedule = Schedule()

@@ -1,0 +1,144 @@
+"""One suite for every model, on impressions and on sampled negatives."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+import tensorflow as tf
+from mlflow.exceptions import MlflowException
+from mlflow.pyfunc import PythonModelContext
+
+from dinflow.core.errors import DinflowError, InputError
+from dinflow.training.data.batches import batches
+from dinflow.training.data.blocks import blocks
+from dinflow.training.data.gate_rows import gate_rows
+from dinflow.training.data.requests import read_requests
+from dinflow.training.data.window import Window
+from dinflow.training.metrics import quality
+from dinflow.training.models import MODELS
+from dinflow.training.serving.graph import save_graph
+from dinflow.training.serving.pyfunc import RankerModel
+from dinflow.training.trainer import Trainer
+from tests.training.toy_lake import DAY, HISTORY, ITEMS, START, toy_project
+
+
+@pytest.fixture(scope="module", params=[(m, s) for m in MODELS for s in (False, True)], ids=str)
+def trainer(request, tmp_path_factory):
+    model, sampled = request.param
+    settings = toy_project(tmp_path_factory.mktemp("toy"), sampled=sampled, learning_rate=0.01)
+    trainer = Trainer(Window(settings, DAY), model)
+    trainer.curve = []
+    trainer.fit(lambda _, figures: trainer.curve.append(figures["validation_auc"]))
+    return trainer
+
+
+@pytest.fixture(scope="module")
+def score(trainer, tmp_path_factory):
+    settings, folder = trainer.window.settings, tmp_path_factory.mktemp("graph")
+    save_graph(trainer.learner, trainer.features, settings.samples, folder)
+    model, config = RankerModel(), {"sampled": settings.sampled, "categories": ["tab"], "numbers": ["battery"]}
+    model.load_context(PythonModelContext({"graph": str(folder)}, config))
+    return lambda requests: model.predict(None, pd.DataFrame(requests))["scores"].tolist()
+
+
+def block_of(trainer, span):
+    return next(blocks(read_requests(trainer.window, span), trainer.features, trainer.window.candidates))
+
+
+def request(history, **changes):
+    return {
+        "user_id": "000",
+        "candidates": ITEMS[:5],
+        "history_items": history,
+        "history_times": [START] * len(history),
+        "history_labels": [1] * len(history),
+        "time": START + 60_000,
+    } | changes
+
+
+def test_it_learns_each_users_taste(trainer):
+    assert trainer.gate_scores()[1]["auc"] > 0.7
+
+
+def test_the_best_epoch_is_kept(trainer):
+    block = block_of(trainer, trainer.split.validation)
+    real = block.candidates > 0
+    kept = quality(block.labels[real], trainer.learner.predict(block, trainer.shape)[real])["auc"]
+    assert kept == pytest.approx(max(trainer.curve))
+
+
+def test_the_exported_model_gives_the_scores_of_training(trainer, score):
+    rows = gate_rows(trainer.window.settings, DAY)
+    np.testing.assert_allclose(np.concatenate(score(rows.requests)), trainer.gate_scores()[0], atol=1e-5)
+
+
+def test_padding_changes_no_score_loss_or_gradient(trainer):
+    learner, block = trainer.learner, block_of(trainer, trainer.split.gate)
+    saved = [weight.numpy() for weight in learner.weights]
+    results = []
+    for spare in (0, 7):
+        shape = replace(trainer.shape, requests=9 + spare, lanes=9 * HISTORY + spare, passed=30 + spare)
+        _, batch, _ = next(batches(block, shape, np.arange(9)))
+        learner.embedding.table[0].assign(tf.fill([4], float(spare)))
+        with tf.GradientTape() as tape:
+            vectors, numbers = learner.embedding.vectors(batch), learner.embedding.numbers(batch)
+            logits, extra_loss = learner.model.logits(batch, vectors, numbers, True)
+            real_logits = logits[batch.candidates > 0]
+            loss = tf.reduce_sum(tf.square(real_logits)) + extra_loss
+        gradients = tape.gradient(loss, [learner.embedding.table, *learner.model.trainable_variables])
+        results.append([real_logits, extra_loss, *map(tf.convert_to_tensor, gradients)])
+    for weight, value in zip(learner.weights, saved, strict=True):
+        weight.assign(value)
+    for tight, padded in zip(*results, strict=True):
+        np.testing.assert_allclose(tight, padded, rtol=1e-2, atol=1e-3 * max(1, np.abs(tight).max()), equal_nan=False)
+
+
+def test_every_kept_position_moves_the_score_and_the_oldest_are_cut(score):
+    history = ITEMS[10 : 10 + HISTORY]
+    swapped = [[*history[:n], ITEMS[31], *history[n + 1 :]] for n in range(HISTORY)]
+    plain, longer, *others = score([request(items) for items in (history, ITEMS[20:29] + history, *swapped)])
+    assert longer == pytest.approx(plain, abs=1e-6)
+    assert all(other != pytest.approx(plain, abs=1e-6) for other in others)
+
+
+def test_a_score_ignores_the_other_rows_and_candidates(score):
+    together = score([request(ITEMS[:9]), request(["7"]), request([], candidates=[])])
+    assert score([request(["7"], candidates=["007"])]) == [pytest.approx(together[1][:1], abs=1e-6)]
+    assert together[2] == []
+
+
+def test_unknown_ids_and_an_empty_history_are_scored(score):
+    candidates = ["007", "7", "影片", "never seen", "nor this"]
+    (scores,) = score([request([], user_id="new", candidates=candidates, tab="new", time=None)])
+    assert all(0 < value < 1 for value in scores)
+    assert len({round(value, 6) for value in scores}) == 4
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [({"history_times": []}, "one length"), ({"history_labels": [5]}, "0 or 1"), ({"user_id": 7}, "must be text")],
+)
+def test_a_malformed_request_is_refused(score, changes, message):
+    with pytest.raises(MlflowException, match=message):
+        score([request(["7"], **changes)])
+
+
+def test_a_seed_gives_the_same_model_again(tmp_path):
+    window = Window(toy_project(tmp_path, max_epochs=1), DAY)
+    runs = []
+    for _ in range(2):
+        trainer = Trainer(window, "din")
+        trainer.fit(lambda *_: None)
+        runs.append(trainer.gate_scores()[0])
+    np.testing.assert_allclose(*runs, atol=1e-6)
+
+
+def test_a_loss_that_diverges_fails(tmp_path):
+    with pytest.raises(DinflowError, match="learning_rate"):
+        Trainer(Window(toy_project(tmp_path, learning_rate=1e30), DAY), "din").fit(lambda *_: None)
+
+
+def test_too_few_samples_are_refused(tmp_path):
+    with pytest.raises(InputError, match="Too few samples"):
+        Trainer(Window(toy_project(tmp_path, users=1), DAY.replace(day=1)), "din")

@@ -1,0 +1,1 @@
+"""From the lake to batches. Nothing here imports TensorFlow."""

@@ -1,0 +1,76 @@
+"""Encoded requests, a bounded number at a time, so that memory does not grow with the log."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, fields, replace
+
+import numpy as np
+
+from dinflow.training.data.features import PADDING, Features, columns
+from dinflow.training.data.requests import Histories, Requests, runs
+
+BLOCK_REQUESTS = 250_000
+
+
+@dataclass(frozen=True)
+class Block:
+    candidates: np.ndarray  # [requests, candidates], padded
+    labels: np.ndarray  # [requests, candidates]
+    users: np.ndarray
+    times: np.ndarray
+    context_rows: np.ndarray
+    context_numbers: np.ndarray
+    taken: Histories
+    passed: Histories
+
+
+def blocks(chunks: Iterable[Requests], features: Features, candidates: int) -> Iterator[Block]:
+    waiting: list[Block] = []
+    for chunk in chunks:
+        waiting.append(_encode(chunk, features, candidates))
+        if sum(len(part.times) for part in waiting) >= BLOCK_REQUESTS:
+            yield _join(waiting)
+            waiting = []
+    if waiting:
+        yield _join(waiting)
+
+
+def _encode(chunk: Requests, features: Features, width: int) -> Block:
+    count, items = len(chunk.times), features.items.index
+    candidates = np.full((count, width), PADDING, np.int32)
+    candidates[:, 0] = items.encode(chunk.items)
+    drawn = chunk.negatives.value_lengths().to_numpy()
+    candidates.reshape(-1)[runs(np.arange(count) * width + 1, drawn)] = items.encode(chunk.negatives.flatten())
+    labels = np.zeros((count, width), np.float32)
+    labels[:, 0] = chunk.labels
+    categories = [field.encode(chunk.context[n]) for n, field in features.context_categories.items()]
+    numbers = [chunk.context[n].to_numpy(zero_copy_only=False) for n in features.context_scalers]
+    return Block(
+        candidates=candidates,
+        labels=labels,
+        users=features.users.index.encode(chunk.users),
+        times=chunk.times,
+        context_rows=columns(categories, count, np.int32),
+        context_numbers=columns(numbers, count, np.float32),
+        taken=replace(chunk.taken, items=items.encode(chunk.taken.items)),
+        passed=replace(chunk.passed, items=items.encode(chunk.passed.items)),
+    )
+
+
+def _join(parts: list[Block]) -> Block:
+    arrays = {
+        field.name: np.concatenate([getattr(part, field.name) for part in parts])
+        for field in fields(Block)
+        if field.type is np.ndarray
+    }
+    taken, passed = [part.taken for part in parts], [part.passed for part in parts]
+    return Block(**arrays, taken=_join_histories(taken), passed=_join_histories(passed))
+
+
+def _join_histories(parts: list[Histories]) -> Histories:
+    shifts = np.cumsum([0] + [len(part.times) for part in parts[:-1]])
+    return Histories(
+        np.concatenate([part.items for part in parts]),
+        np.concatenate([part.times for part in parts]),
+        np.concatenate([part.starts + shift for part, shift in zip(parts, shifts, strict=True)]),
+        np.concatenate([part.lengths for part in parts]),
+    )

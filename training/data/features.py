@@ -1,0 +1,98 @@
+"""A model version's vocabularies, with the catalogue and the profiles encoded by them."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from sklearn.preprocessing import StandardScaler
+
+from dinflow.core.settings import Settings
+from dinflow.core.settings.data import Users
+from dinflow.training.data.census import Census, observe
+from dinflow.training.data.requests import runs
+from dinflow.training.data.vocabulary import Vocabulary
+
+PADDING = 0
+MAX_CATEGORIES = 8
+
+
+@dataclass(frozen=True)
+class Entities:
+    """Items or users. Row 0 is padding and row 1 stands for an id that is not listed."""
+
+    index: Vocabulary
+    rows: np.ndarray  # [entities, categorical features], rows of the embedding table
+    numbers: np.ndarray  # [entities, numeric features], NaN where missing
+    scalers: list[StandardScaler]
+
+
+class Features:
+    """All categorical fields share one embedding table, each with its own range of rows."""
+
+    def __init__(self, settings: Settings, census: Census, catalogue: pa.Table, profiles: pa.Table) -> None:
+        self._training = settings.training
+        self.table_size = PADDING + 1
+        self.item_ids = self._field(census.items)
+        self.items, catalogue, shown = self._entities(settings.items, catalogue, census.items, self.item_ids.ids)
+        self.item_id_rows = self.item_ids.encode(_ids(self.items.index))
+        self.item_categories = self._categories(catalogue, shown)
+        self.users, _, _ = self._entities(settings.users, profiles, census.users, pd.Index([]))
+        kinds = list(settings.events.context.values())
+        self.context_categories = {n: self._field(census.categories[n]) for n, k in enumerate(kinds) if k == "category"}
+        self.context_scalers = {n: census.numbers[n] for n, kind in enumerate(kinds) if kind == "number"}
+
+    def _field(self, counts: Counter[str] | dict[str, int]) -> Vocabulary:
+        frequent = [value for value, count in counts.items() if count >= self._training.min_count]
+        frequent.sort(key=lambda value: (-counts[value], value))
+        vocabulary = Vocabulary(frequent[: self._training.max_vocabulary], unknown=self.table_size)
+        self.table_size = vocabulary.end
+        return vocabulary
+
+    def _encoded(self, values: pa.Array, occurrences: np.ndarray) -> np.ndarray:
+        counts = pd.Series(occurrences).groupby(values.to_numpy(zero_copy_only=False)).sum()
+        return self._field(counts.to_dict()).encode(values)
+
+    def _entities(
+        self, source: Users | None, table: pa.Table, counts: Counter[str], also: pd.Index
+    ) -> tuple[Entities, pa.Table, np.ndarray]:
+        """Also gives the table in the entities' order, and how often training meets each."""
+        listed = pd.Index(table["id"].to_pylist(), dtype=object)
+        index = Vocabulary({*listed, *also}, unknown=1)
+        places = np.concatenate([[-1, -1], listed.get_indexer(index.ids)])
+        table = table.take(pa.array(places, mask=places < 0))
+        occurrences = np.array([0, 0, *(counts[known] for known in index.ids)])
+        rows, numbers = [], []
+        for n, kind in enumerate(source.features.values() if source else []):
+            column = table[f"feature_{n}"].combine_chunks()
+            if kind == "category":
+                rows.append(self._encoded(column, occurrences))
+            else:
+                numbers.append(column.to_numpy(zero_copy_only=False))
+        scalers = [observe(StandardScaler(), column[occurrences > 0]) for column in numbers]
+        entities = Entities(
+            index, columns(rows, len(table), np.int32), columns(numbers, len(table), np.float32), scalers
+        )
+        return entities, table, occurrences
+
+    def _categories(self, catalogue: pa.Table, occurrences: np.ndarray) -> np.ndarray:
+        """[items, most categories of an item], padded. Without any category there are no columns."""
+        if "categories" not in catalogue.column_names:
+            return np.zeros((len(catalogue), 0), np.int32)
+        lists = pc.list_slice(catalogue["categories"].combine_chunks(), 0, MAX_CATEGORIES)
+        lengths = lists.value_lengths().fill_null(0).to_numpy()
+        owners = np.repeat(np.arange(len(lists)), lengths)
+        grid = np.full((len(lists), lengths.max()), PADDING, np.int32)
+        grid[owners, runs(np.zeros_like(lengths), lengths)] = self._encoded(lists.flatten(), occurrences[owners])
+        return grid
+
+
+def columns(arrays: list[np.ndarray], length: int, dtype: type) -> np.ndarray:
+    """[length, len(arrays)], also when there are none."""
+    return np.array(arrays, dtype).reshape(len(arrays), length).T
+
+
+def _ids(index: Vocabulary) -> pa.Array:
+    return pa.array([None, None, *index.ids], pa.string())

@@ -1,0 +1,28 @@
+"""Dense layers with Dice between them, ending in one number."""
+
+import keras
+import tensorflow as tf
+
+from dinflow.training.layers.dice import Dice
+
+
+def dense(inputs: int, outputs: int, use_bias: bool = True) -> keras.layers.Dense:
+    layer = keras.layers.Dense(outputs, use_bias=use_bias)
+    layer.build((None, inputs))
+    return layer
+
+
+class Perceptron(keras.layers.Layer):
+    """Takes the first layer's sums, not its inputs, so that a caller can share parts of that product."""
+
+    def __init__(self, units: list[int]) -> None:
+        super().__init__()
+        self.activations = [Dice(size) for size in units]
+        self.projections = [dense(size, following) for size, following in zip(units, [*units[1:], 1], strict=True)]
+
+    def call(self, sums: tf.Tensor, real: tf.Tensor, training: bool = False) -> tf.Tensor:
+        """[rows, candidates, units[0]] to [rows, candidates], the shape of `real`."""
+        values, flat_real = tf.reshape(sums, [-1, sums.shape[-1]]), tf.reshape(real, [-1, 1])
+        for activation, projection in zip(self.activations, self.projections, strict=True):
+            values = projection(activation(values, flat_real, training=training))
+        return tf.reshape(values, tf.shape(real))

@@ -1,0 +1,58 @@
+"""Deep Interest Evolution Network (Zhou et al., AAAI 2019): interests extracted, then followed through time."""
+
+import tensorflow as tf
+
+from dinflow.core.settings.learning import Training
+from dinflow.training.layers.augru import Augru
+from dinflow.training.layers.embedding import Embedding
+from dinflow.training.layers.history import History
+from dinflow.training.layers.perceptron import dense
+from dinflow.training.models.ranker import Ranker
+
+
+class Dien(Ranker):
+    recurrent = True
+
+    def __init__(self, embedding: Embedding, settings: Training) -> None:
+        super().__init__(embedding, settings)
+        self.size = embedding.item_size
+        self.extractor = Augru(self.size)
+        self.attention = dense(self.size, self.size, use_bias=False)
+        self.evolution = Augru(self.size)
+
+    def interest(
+        self, candidates: tf.Tensor, behaviours: tf.Tensor, history: History, training: bool
+    ) -> tuple[tf.Tensor, tf.Tensor]:
+        grid, width = tf.shape(history.grid.items), tf.shape(candidates)[1]
+        owners = tf.where(history.grid.items > 0, history.grid.requests, -1)
+        real = tf.cast(owners >= 0, tf.float32)
+        followed = tf.cast(owners[1:] == owners[:-1], tf.float32) * real[1:]
+        continues, is_last = tf.pad(followed, [[1, 0], [0, 0]]), real - tf.pad(followed, [[0, 1], [0, 0]])
+
+        inputs = tf.reshape(behaviours, [grid[0], grid[1], self.size])
+        interests = self.extractor(inputs, real[..., None], continues, training=training)[:, :, 0]
+        keys = self.attention(tf.reshape(interests, [-1, self.size]))
+        weights = history.softmax(tf.reduce_sum(keys[:, None] * tf.gather(candidates, history.requests), -1))
+        states = self.evolution(interests, tf.reshape(weights, [grid[0], grid[1], width]), continues, training=training)
+        final = history.total(tf.reshape(states * is_last[..., None, None], [-1, width, self.size]))
+        if not training:
+            return final, tf.zeros([])
+        items = tf.reshape(history.vectors, tf.shape(inputs))
+        return final, auxiliary_loss(interests[:-1], items[1:], followed)
+
+
+def auxiliary_loss(interests: tf.Tensor, following: tf.Tensor, followed: tf.Tensor) -> tf.Tensor:
+    """Each interest must tell its next behaviour from another request's. The mean is over real steps only.
+
+    `interests` and `following` are [steps, lanes, size]; `followed` is 1 where there is a next behaviour.
+    """
+    real = tf.reshape(followed, [-1])
+    flat = tf.reshape(following, [-1, following.shape[-1]])
+    # The negative is the next real behaviour in the grid's order: a neighbouring lane's, so drawn by popularity.
+    place = tf.cast(tf.cumsum(real, exclusive=True), tf.int32)
+    count = tf.cast(tf.reduce_sum(real), tf.int32)
+    slots = tf.math.unsorted_segment_sum(tf.range(tf.size(real)) * tf.cast(real, tf.int32), place, tf.size(real))
+    negatives = tf.gather(flat, tf.gather(slots, (place + 1) % tf.maximum(count, 1)))
+    states = tf.reshape(interests, tf.shape(flat))
+    losses = tf.nn.softplus(-tf.reduce_sum(states * flat, -1)) + tf.nn.softplus(tf.reduce_sum(states * negatives, -1))
+    return tf.reduce_sum(losses * real) / tf.maximum(tf.reduce_sum(real), 1)

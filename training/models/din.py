@@ -1,0 +1,22 @@
+"""Deep Interest Network (Zhou et al., KDD 2018): behaviours summed by their relevance to the candidate."""
+
+import tensorflow as tf
+
+from dinflow.core.settings.learning import Training
+from dinflow.training.layers.activation_unit import ActivationUnit
+from dinflow.training.layers.embedding import Embedding
+from dinflow.training.layers.history import History
+from dinflow.training.models.ranker import Ranker
+
+
+class Din(Ranker):
+    def __init__(self, embedding: Embedding, settings: Training) -> None:
+        super().__init__(embedding, settings)
+        self.attention = ActivationUnit(embedding.item_size, settings.attention_units)
+
+    def interest(
+        self, candidates: tf.Tensor, behaviours: tf.Tensor, history: History, training: bool
+    ) -> tuple[tf.Tensor, tf.Tensor]:
+        # No softmax: the total weight says how strong the interest is.
+        weights = self.attention(candidates, behaviours, history.requests, history.pairs, training=training)
+        return history.total(weights[..., None] * behaviours[:, None]), tf.zeros([])
