@@ -14,13 +14,13 @@ from dinflow.stack.rehearsal import rehearse
 
 
 def test_each_model_trains_between_the_build_and_the_gate(write_config):
-    dag = daily_dag(write_config("models: [din, afm]\nschedule: {retries: 4, timeout_hours: 3}"))
+    dag = daily_dag(write_config("models: [dien, din]\nschedule: {retries: 4, timeout_hours: 3}"))
     assert dag.dag_id == "shop_daily"
     assert {task.task_id: task.downstream_task_ids for task in dag.tasks} == {
         "wait_for_data": {"build"},
-        "build": {"train_din", "train_afm"},
+        "build": {"train_din", "train_dien"},
         "train_din": {"gate"},
-        "train_afm": {"gate"},
+        "train_dien": {"gate"},
         "gate": set(),
     }
     assert dag.get_task("wait_for_data").reschedule

@@ -7,12 +7,12 @@ from dinflow.core.settings.section import Location, Section
 
 class Schedule(Section):
     marker: Location | None = None
-    lateness_hours: float = Field(2, ge=0, le=24 * 365)
-    retries: int = Field(2, ge=0)
-    timeout_hours: float = Field(6, gt=0, le=24 * 365)
+    lateness_hours: float = Field(default=2, ge=0, le=24 * 365)
+    retries: int = Field(default=2, ge=0)
+    timeout_hours: float = Field(default=6, gt=0, le=24 * 365)
 
 
 class Spark(Section):
     master: str = "local[*]"
-    memory: str = Field("4g", pattern=r"^\d+[mg]$")
+    memory: str = Field(default="4g", pattern=r"^\d+[mg]$")
     conf: dict[str, str] = {}
