@@ -1,0 +1,67 @@
+import numpy as np
+import pytest
+
+from dinflow.core.settings.learning import Gate
+from dinflow.training.gate.bootstrap import Estimate
+from dinflow.training.gate.rules import check_alone, compare, enough_to_compare, judge_alone, judge_comparison
+
+
+@pytest.mark.parametrize(
+    ("auc", "over_popularity", "passed", "reason"),
+    [
+        ((0.60, 0.01), (0.05, 0.01), True, "0.6000"),
+        ((0.527, 0.01), (0, 0.01), True, "0.5270"),
+        ((0.524, 0.01), (0, 0.01), False, "not clearly above 0.5"),  # clear at 95%, not at 99%
+        ((0.30, 0.01), (0, 0.01), False, "not clearly above 0.5"),
+        ((0.60, 0.01), (-0.02, 0.01), True, "item popularity: 0.6200"),
+        ((0.60, 0.01), (-0.03, 0.01), False, "clearly below item popularity"),
+    ],
+)
+def test_chance_and_popularity(auc, over_popularity, passed, reason):
+    verdict = judge_alone(Estimate(*auc, 1000), Estimate(*over_popularity, 1000), 5000)
+    assert verdict.passed == passed
+    assert reason in verdict.reason
+
+
+@pytest.mark.parametrize(
+    ("auc", "log_loss", "margins", "passed"),
+    [
+        ((0, 0), (0, 0), Gate(), True),
+        ((0.05, 0.001), (-0.05, 0.001), Gate(), True),
+        ((-0.004, 0.0001), (0.004, 0.0001), Gate(), True),  # surely worse, but within the margin
+        ((-0.02, 0.015), (0.02, 0.015), Gate(), True),  # beyond the margin, but perhaps a tie
+        ((-0.006, 0.002), (0, 0.002), Gate(), False),
+        ((0.05, 0.002), (0.006, 0.002), Gate(), False),
+        ((-0.02, 0.002), (0, 0.002), Gate(auc_margin=0.03), True),
+        ((0, 0.002), (0.02, 0.002), Gate(log_loss_margin=0.03), True),
+    ],
+)
+def test_only_worse_beyond_margin_and_doubt_is_refused(auc, log_loss, margins, passed):
+    assert judge_comparison(Estimate(*auc, 1000), Estimate(*log_loss, 1000), 5000, margins).passed == passed
+
+
+def test_scores_that_ignore_the_labels_are_refused():
+    for seed in range(10):
+        random = np.random.default_rng(seed)
+        labels, users = random.integers(2, size=1000), random.integers(100, size=1000)
+        assert not check_alone(labels, users, random.random(1000), np.zeros(1000)).passed
+
+
+def test_the_same_ranking_with_bad_calibration_is_refused_on_log_loss():
+    random = np.random.default_rng(0)
+    truth = random.random(3000)
+    verdict = compare(random.random(3000) < truth, np.arange(3000) // 10, truth**4, truth, Gate())
+    assert not verdict.passed
+    assert verdict.evidence["auc_change"] == 0
+    assert "log loss" in verdict.reason
+
+
+@pytest.mark.parametrize("rows", [0, 50])
+def test_rows_of_one_class_are_refused(rows):
+    ones = np.ones(rows)
+    assert "both classes" in check_alone(ones, np.arange(rows), ones, ones).reason
+
+
+@pytest.mark.parametrize(("positives", "negatives", "enough"), [(10, 90, True), (49, 50, False), (9, 900, False)])
+def test_too_few_rows(positives, negatives, enough):
+    assert enough_to_compare(np.repeat([1, 0], [positives, negatives])) == enough
