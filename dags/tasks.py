@@ -13,6 +13,7 @@ from airflow.sdk import Context, get_current_context
 from airflow.sdk.exceptions import AirflowException, AirflowFailException
 
 from dinflow.core.errors import InputError
+from dinflow.core.java import java_environment
 from dinflow.core.settings import load_settings
 from dinflow.core.settings.learning import ModelName
 from dinflow.dags.run_day import run_day
@@ -50,10 +51,13 @@ class BuildOperator(SparkSubmitOperator):
 
         # Settled here and not at parsing, because Java and Python are the worker's.
         job = submission(self.config, run_day(context["dag_run"]).isoformat())
-        self.application, self.application_args = str(job.application), job.arguments
-        self.conf, self.env_vars, self._driver_memory = job.conf, job.environment, job.memory
+        self.application, self.application_args = job.application, job.arguments
+        self.conf = {"spark.driver.memory": job.memory} | job.conf
+        # The hook looks for spark-submit on PATH, where a worker may have none, or another version's.
+        path = os.pathsep.join([f"{job.environment['SPARK_HOME']}/bin", *os.get_exec_path()])
+        self.env_vars = java_environment() | job.environment | {"PATH": path}
         # The hook takes its master from a connection alone, and silently uses YARN when there is none.
-        connection = {"conn_type": "spark", "host": load_settings(self.config).spark.master}
+        connection = {"conn_type": "spark", "host": job.conf["spark.master"]}
         os.environ[f"AIRFLOW_CONN_{SPARK_CONNECTION.upper()}"] = json.dumps(connection)
         try:
             super().execute(context)

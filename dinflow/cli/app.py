@@ -20,10 +20,10 @@ app = typer.Typer(
 export = typer.Typer(help="Write the lake's contents to a file.", no_args_is_help=True)
 export.command("samples")(data.export_samples)
 
-app.command()(stack.demo)
+app.command(short_help="Run the daily DAG on a simulated log.")(stack.demo)
 app.command()(data.check)
 app.command()(run.run)
-app.command()(stack.up)
+app.command(short_help="Run Airflow and MLflow on loopback.")(stack.up)
 app.command()(registry.status)
 app.command()(registry.promote)
 app.command()(registry.rollback)

@@ -28,7 +28,7 @@ Note = Annotated[str, typer.Option("--reason", callback=_check_note, help="Why; 
 
 
 def status(config: Config = DEFAULT_CONFIG, as_json: AsJson = False) -> None:
-    """Show the champion, the versions, the lake's days and the promotions."""
+    """Show the champion, versions, lake and promotions."""
     from dinflow.cli.status_view import show_status
     from dinflow.core.settings import load_settings
     from dinflow.pipeline.status import project_status

@@ -1,6 +1,7 @@
 """The lake's storage, at a path or a URI."""
 
 import json
+import time
 from collections.abc import Iterator
 from uuid import uuid4
 
@@ -11,14 +12,18 @@ from pyarrow import fs
 from dinflow.core.errors import InputError
 from dinflow.core.manifest import FORMAT, Manifest
 from dinflow.core.settings import Settings
+from dinflow.core.sources import file_system
 
 MANIFEST = "manifest.json"
+TABLES = ("events", "rejects", "samples", "tails", "items", "users")
+# A training that pinned an older manifest may still be reading a folder that has been replaced.
+GRACE_SECONDS = 2 * 86_400
 
 
 class Lake:
     def __init__(self, location: str) -> None:
         self.location = location
-        self._files, self._root = fs.FileSystem.from_uri(location)
+        self._files, self._root = file_system(location)
 
     @classmethod
     def of(cls, settings: Settings) -> "Lake":
@@ -46,6 +51,25 @@ class Lake:
             stream.write(manifest.model_dump_json().encode())
         self._files.move(draft, f"{self._root}/{MANIFEST}")
 
+    def new_folder(self, table: str) -> str:
+        return f"{table}/{uuid4().hex[:12]}"
+
+    def uri(self, folder: str) -> str:
+        return f"{self.location}/{folder}"
+
+    def publish(self, manifest: Manifest) -> None:
+        """Commit, then delete what nobody can be reading. Only for the holder of the lake's lock."""
+        before, now = self.manifest(), time.time()
+        retired = {folder: since for folder, since in before.retired.items() if now - since < GRACE_SECONDS}
+        retired |= dict.fromkeys(before.folders() - manifest.folders(), now)
+        self.commit(manifest.model_copy(update={"retired": retired}))
+        wanted = manifest.folders() | set(retired)
+        parents = {folder.rpartition("/")[0] for folder in wanted if "/" in folder}
+        for parent in sorted(parents | set(TABLES)):
+            for entry in self._files.get_file_info(fs.FileSelector(f"{self._root}/{parent}", allow_not_found=True)):
+                if entry.type == fs.FileType.Directory and f"{parent}/{entry.base_name}" not in wanted | parents:
+                    self._files.delete_dir(entry.path)
+
     def batches(self, folder: str, columns: list[str] | None = None, rows: int = 2048) -> Iterator[pa.RecordBatch]:
         """Stream a folder of Parquet. `columns` may name nested leaves, as Parquet spells them."""
         listing = self._files.get_file_info(fs.FileSelector(f"{self._root}/{folder}"))
@@ -55,3 +79,11 @@ class Lake:
 
     def table(self, folder: str) -> pa.Table:
         return pq.read_table(f"{self._root}/{folder}", filesystem=self._files)
+
+    def schema(self, folder: str) -> pa.Schema:
+        return pq.ParquetDataset(f"{self._root}/{folder}", filesystem=self._files).schema
+
+    def discard(self, folder: str) -> None:
+        """Delete a folder that no manifest names."""
+        if self._files.get_file_info(f"{self._root}/{folder}").type == fs.FileType.Directory:
+            self._files.delete_dir(f"{self._root}/{folder}")

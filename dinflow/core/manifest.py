@@ -14,6 +14,8 @@ class Day(BaseModel):
     positives: int
     fingerprint: str
     """Of the day's events, every earlier day's, and the settings that shape samples."""
+    digest: str = ""
+    """Of the day's events alone."""
 
 
 class Partition(BaseModel):
@@ -22,6 +24,30 @@ class Partition(BaseModel):
     first_day: date
     last_day: date
     folder: str
+    fingerprint: str = ""
+    """Of samples and tails: the fingerprint that the last day had when they were built."""
+
+
+class Span(BaseModel):
+    """The earliest, median and latest time in a file, in epoch milliseconds."""
+
+    first: int
+    middle: int
+    last: int
+
+
+class Source(BaseModel):
+    """A file of events as it was when last read."""
+
+    size: int
+    modified: int
+    key: str
+    """What the lake's rows from this reading of the file hold in their column `source`."""
+    rows: int = 0
+    rejected: int = 0
+    span: Span | None = None
+    rotated: bool = False
+    """Whether the lake holds rows that the file held once and holds no more."""
 
 
 class Snapshot(BaseModel):
@@ -39,6 +65,20 @@ class Manifest(BaseModel):
     """Oldest first, without gaps and never stale. Each has the subfolders `samples` and `statistics`."""
     items: list[Snapshot] = []
     users: list[Snapshot] = []
+    events: list[Partition] = []
+    """Each day lies in exactly one of them."""
+    tails: list[Partition] = []
+    """A cache: every user's newest behaviours at the end of the newest partitions of samples."""
+    rejects: list[str] = []
+    sources: dict[str, Source] = {}
+    stamps: dict[str, str] = {}
+    """Fingerprints of the settings and files from which each table was made."""
+    retired: dict[str, float] = {}
+    """Folders that an earlier manifest named, and the epoch second at which they were replaced."""
+
+    def folders(self) -> set[str]:
+        parts = {part.folder for part in (*self.samples, *self.events, *self.tails)}
+        return parts | {snapshot.folder for snapshot in (*self.items, *self.users)} | set(self.rejects)
 
     def built_days(self) -> list[date]:
         """Days that have samples, oldest first. The lake's later days are still partial."""

@@ -1,7 +1,6 @@
 """The versions of a project's ranker in MLflow. Importing this module does not import MLflow."""
 
 import math
-import os
 from dataclasses import dataclass
 from datetime import date
 from typing import TYPE_CHECKING
@@ -135,7 +134,7 @@ class Registry:
             return str(experiment.experiment_id)
         # A server chooses where artifacts go. A bare database would put them in the working directory.
         served = self.tracking_uri.startswith(("http://", "https://", "databricks"))
-        artifacts = None if served else os.fspath(self.settings.home / "artifacts")
+        artifacts = None if served else (self.settings.home / "artifacts").as_uri()
         return self.client.create_experiment(self.settings.name, artifacts)
 
     def _open_registered_model(self) -> None:

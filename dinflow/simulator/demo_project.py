@@ -29,9 +29,6 @@ schedule:
   retries: 0
 spark:
   memory: 1g
-  conf:
-    # Starts Java sooner and runs it slower, which suits only a log this small.
-    spark.driver.extraJavaOptions: -XX:TieredStopAtLevel=1
 """
 
 

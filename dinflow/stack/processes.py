@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NoReturn
 
-import psutil  # type: ignore[import-untyped, unused-ignore]
+import psutil
 
 from dinflow.core.errors import DinflowError
 

@@ -68,7 +68,7 @@ def test_the_environment_chooses_the_store(registry, tmp_path, monkeypatch):
 
 
 def test_three_trainers_race_on_an_empty_store(config, tmp_path):
-    project, elsewhere = tmp_path / "50% of a projéct", tmp_path / "elsewhere"
+    project, elsewhere = tmp_path / "a%20b projéct", tmp_path / "elsewhere"
     project.mkdir()
     elsewhere.mkdir()
     config = project / "dinflow.yaml"

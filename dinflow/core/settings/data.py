@@ -1,19 +1,31 @@
 """Settings that say where the input is, how to read it and how to make samples of it."""
 
-from typing import Literal
+import codecs
+from typing import Literal, Self
 
-from pydantic import Field
+from pydantic import Field, field_validator, model_validator
 
 from dinflow.core.settings.section import Location, Section
 
 Kind = Literal["category", "number"]
+
+# Context columns keep their names in exported samples and in the model's signature, beside these.
+RESERVED = {"user_id", "item_id", "time", "label", "candidates", "history_items", "history_times", "history_labels"}
 
 
 class Table(Section):
     path: Location
     separator: str | None = Field(None, min_length=1)
     encoding: str = "utf-8"
-    columns: list[str] | None = None
+    columns: list[str] | None = Field(None, min_length=1)
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, encoding: str) -> str:
+        try:
+            return codecs.lookup(encoding).name
+        except LookupError:
+            raise ValueError(f"{encoding!r} is not an encoding; write a name such as utf-8 or cp1252") from None
 
 
 class Events(Table):
@@ -24,6 +36,15 @@ class Events(Table):
     context: dict[str, Kind] = {}
     request: str | None = None
     max_rejected: float = Field(0.05, ge=0, le=1)
+
+    @model_validator(mode="after")
+    def _context_is_context(self) -> Self:
+        for column in self.context:
+            if column == self.label:
+                raise ValueError(f"`{column}` is the label, so a model must not see it; take it out of context")
+            if column in RESERVED:
+                raise ValueError(f"the model has an input of its own called `{column}`; take it out of context")
+        return self
 
 
 class Users(Table):

@@ -1,0 +1,19 @@
+"""The first daily step: bring the lake up to date."""
+
+from datetime import date
+from pathlib import Path
+
+from dinflow.core.settings import load_settings
+from dinflow.pipeline.spark import submit
+
+
+def build(config: Path, first: date | None, last: date | None) -> list[date]:
+    """The days of the range that have events and enough of a past to train on. Starts Spark only if it must."""
+    from dinflow.core.lake import Lake
+    from dinflow.jobs.plan import Order, days_if_fresh
+
+    settings = load_settings(config)
+    if days := days_if_fresh(settings, Lake.of(settings).manifest(), Order(first, last)):
+        return days
+    report = submit(config, "build", {"--from": first, "--day": last})
+    return [date.fromisoformat(day) for day in report["days"]]

@@ -1,0 +1,130 @@
+"""How the Spark application is submitted, by the DAG and by the command line alike."""
+
+import json
+import os
+import subprocess
+import sys
+from dataclasses import dataclass, replace
+from datetime import datetime
+from importlib.util import find_spec
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from dinflow.core.errors import DinflowError, InputError
+from dinflow.core.settings import Settings, load_settings
+
+# Below this, a JVM that skips its optimising compiler finishes sooner.
+SMALL_INPUT_BYTES = 16 << 20
+BYTES_PER_SHUFFLE_PARTITION = 4 << 20
+KEPT_LOGS = 30
+
+
+@dataclass(frozen=True)
+class Submission:
+    application: str
+    arguments: list[str]
+    conf: dict[str, str]
+    """Includes `spark.master`."""
+    memory: str
+    environment: dict[str, str]
+
+
+def submission(config: Path, day: str) -> Submission:
+    """The build of one day, which may be a Jinja template."""
+    return replace(_submission(load_settings(config)), arguments=[*_arguments("build", config), "--day", day])
+
+
+def submit(config: Path, command: str, options: dict[str, object]) -> dict[str, Any]:
+    """Run one command of the application, with its output in a log file, and return its report."""
+    from dinflow.core.java import java_environment
+
+    settings = load_settings(config)
+    job = _submission(settings)
+    environment = {**os.environ, **java_environment(), **job.environment}
+    log = _new_log(settings, command)
+    with TemporaryDirectory(prefix="dinflow-") as scratch, log.open("wb") as output:
+        report = Path(scratch) / "report.json"
+        line = [str(Path(environment["SPARK_HOME"]) / "bin" / "spark-submit"), "--driver-memory", job.memory]
+        line += [word for key, value in job.conf.items() for word in ("--conf", f"{key}={value}")]
+        line += [job.application, *_arguments(command, config), "--report", str(report)]
+        line += [word for key, value in options.items() if value is not None for word in (key, str(value))]
+        status = _wait(subprocess.Popen(line, env=environment, stdin=subprocess.DEVNULL, stdout=output, stderr=output))
+        document: dict[str, Any] = json.loads(report.read_bytes()) if report.exists() else {}
+    if "error" in document:
+        raise (InputError if status == InputError.exit_status else DinflowError)(document["error"])
+    if status or not document:
+        starved = b"OutOfMemoryError" in log.read_bytes()
+        cause = "ran out of memory; raise `spark.memory`" if starved else f"failed with status {status}"
+        raise DinflowError(f"Spark {cause}. Its log is {log}")
+    return document
+
+
+def _wait(process: subprocess.Popen[bytes]) -> int:
+    try:
+        return process.wait()
+    finally:
+        # Asked to stop, not killed, so that the JVM ends its Python child, which holds the lake's lock.
+        process.terminate()
+        process.wait()
+
+
+def _arguments(command: str, config: Path) -> list[str]:
+    return [command, "--config", str(config.resolve())]
+
+
+def _submission(settings: Settings) -> Submission:
+    size = _input_bytes(settings)
+    conf = {
+        "spark.master": settings.spark.master,
+        "spark.ui.enabled": "false",
+        "spark.ui.showConsoleProgress": "false",
+        "spark.log.level": "WARN",
+        # Training streams the samples, and holds one row group at a time.
+        "spark.hadoop.parquet.block.size": str(16 << 20),
+        # A row is a user's whole sequence, so the default batch of 4,096 can be very large.
+        "spark.sql.parquet.columnarReaderBatchSize": "512",
+    }
+    environment = {
+        "PYSPARK_PYTHON": sys.executable,
+        "PYSPARK_DRIVER_PYTHON": sys.executable,
+        "SPARK_HOME": _package_folder("pyspark"),
+    }
+    if settings.spark.master.startswith("local"):
+        environment["SPARK_LOCAL_IP"] = "127.0.0.1"
+        # Hadoop's checksum files cannot be named after a file with a colon in its name.
+        conf["spark.hadoop.fs.file.impl"] = "org.apache.hadoop.fs.RawLocalFileSystem"
+        conf["spark.sql.sources.parallelPartitionDiscovery.threshold"] = "100000"
+        if size is not None:
+            conf["spark.sql.shuffle.partitions"] = str(min(4 + size // BYTES_PER_SHUFFLE_PARTITION, 400))
+            quick_start = " -XX:TieredStopAtLevel=1" if size < SMALL_INPUT_BYTES else ""
+            conf["spark.driver.extraJavaOptions"] = f"-XX:+UseParallelGC{quick_start}"
+    application = str(Path(_package_folder("dinflow.jobs")) / "application.py")
+    return Submission(application, [], conf | settings.spark.conf, settings.spark.memory, environment)
+
+
+def _package_folder(name: str) -> str:
+    spec = find_spec(name)
+    if spec is None or spec.origin is None:
+        raise DinflowError(f"{name} is not installed. Install dinflow again, with its dependencies.")
+    return str(Path(spec.origin).parent)
+
+
+def _input_bytes(settings: Settings) -> int | None:
+    """None for a remote store, which is too slow to list whenever a DAG is parsed."""
+    from dinflow.core.sources import list_files
+
+    if "://" in settings.events.path:
+        return None
+    try:
+        return sum(file.size for file in list_files(settings.events.path, "events.path"))
+    except InputError:
+        return 0
+
+
+def _new_log(settings: Settings, command: str) -> Path:
+    folder = settings.home / "logs"
+    folder.mkdir(parents=True, exist_ok=True)
+    for old in sorted(folder.glob("spark-*.log"))[:-KEPT_LOGS]:
+        old.unlink(missing_ok=True)
+    return folder / f"spark-{datetime.now():%Y%m%d-%H%M%S}-{command}-{os.getpid()}.log"

@@ -1,0 +1,59 @@
+"""What `spark-submit` runs. Bad input prints one line and exits with status 2."""
+
+import json
+import sys
+from argparse import ArgumentParser, Namespace
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+from pyspark.sql import SparkSession
+
+from dinflow.core.errors import DinflowError
+from dinflow.core.lake import Lake
+from dinflow.core.settings import load_settings
+from dinflow.jobs.build import build_lake
+from dinflow.jobs.check import check_input
+from dinflow.jobs.export import export_samples
+from dinflow.jobs.plan import Order, days_if_fresh
+
+
+def run(arguments: Namespace) -> dict[str, Any]:
+    settings = load_settings(arguments.config)
+    session = SparkSession.builder.appName(f"{settings.name} {arguments.command}")
+    if arguments.command == "check":
+        return check_input(session.getOrCreate(), settings)
+    order = Order(arguments.first, arguments.day, for_training=arguments.command == "build")
+    days = days_if_fresh(settings, Lake.of(settings).manifest(), order)
+    days = days or build_lake(session.getOrCreate(), settings, order)
+    report: dict[str, Any] = {"days": [day.isoformat() for day in days]}
+    if arguments.command == "export":
+        report["rows"] = export_samples(session.getOrCreate(), settings, days[0], days[-1], arguments.out)
+    return report
+
+
+def main() -> int:
+    parser = ArgumentParser(description=__doc__)
+    parser.add_argument("command", choices=["build", "check", "export"])
+    parser.add_argument("--config", type=Path, required=True)
+    parser.add_argument("--day", type=date.fromisoformat)
+    parser.add_argument("--from", dest="first", type=date.fromisoformat)
+    parser.add_argument("--out", type=Path, help="the file that `export` writes")
+    parser.add_argument("--report", type=Path, help="a file for the result, or the error, as JSON")
+    arguments = parser.parse_args()
+    try:
+        report, status = run(arguments), 0
+    except DinflowError as error:
+        report, status = {"error": str(error)}, error.exit_status
+    finally:
+        # Stopped first, so that the message is among the last lines, which are those Airflow shows.
+        if session := SparkSession.getActiveSession():
+            session.stop()
+    if arguments.report:
+        arguments.report.write_text(json.dumps(report), encoding="utf-8")
+    print(f"dinflow: {' '.join(report['error'].split()) if status else json.dumps(report)}", flush=True)
+    return status
+
+
+if __name__ == "__main__":
+    sys.exit(main())

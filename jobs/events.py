@@ -1,0 +1,103 @@
+"""From raw rows to events: parse, say why a row is rejected, and mark exact duplicates."""
+
+from pyspark.sql import Column, DataFrame, Window
+from pyspark.sql import functions as F
+
+from dinflow.core.settings.data import Events
+from dinflow.jobs import values
+from dinflow.jobs.labels import LABEL, columns_in, is_column_name, with_label
+from dinflow.jobs.layouts import UNDECODABLE
+from dinflow.jobs.reading import FILE, MALFORMED, raw, raw_columns
+
+BAD_SHAPE = "malformed row"
+BAD_TEXT = "undecodable text"
+NO_USER = "missing user"
+NO_ITEM = "missing item"
+BAD_TIME = "unreadable or impossible time"
+BAD_LABEL = "label is not 0 or 1"
+BAD_NUMBER = "context is not a number"
+
+
+def needed_columns(events: Events) -> dict[str, str]:
+    needed = {"user": events.user, "item": events.item, "time": events.time}
+    if events.label and is_column_name(events.label):
+        needed["label"] = events.label
+    if events.request:
+        needed["request"] = events.request
+    return needed | {f"context.{name}": name for name in events.context}
+
+
+def context_columns(events: DataFrame) -> list[str]:
+    return [name for name in events.columns if name.startswith("context_")]
+
+
+def parse_events(rows: DataFrame, events: Events) -> DataFrame:
+    """One row for each raw row. `reason` is null unless it is rejected, and then `text` shows the row."""
+    whole_row = F.to_json(F.struct(*(raw(name).alias(name) for name in sorted(raw_columns(rows)))))
+    used = [*needed_columns(events).values(), *columns_in(events.label or "", rows)]
+    timed = with_label(rows, events.label).withColumn("_dinflow_time", values.epoch_milliseconds(raw(events.time)))
+    time = F.col("_dinflow_time")
+    reason = _reason(events, used, time)
+    request = values.feature(raw(events.request), "category") if events.request else F.lit(None).cast("string")
+    context = (values.feature(raw(name), kind) for name, kind in events.context.items())
+    return timed.select(
+        raw(events.user).alias("user_id"),
+        raw(events.item).alias("item_id"),
+        time.alias("time"),
+        F.col(LABEL).alias("label"),
+        request.alias("request"),
+        *(column.alias(f"context_{position}") for position, column in enumerate(context)),
+        F.when(_possible(time), F.to_date(F.timestamp_millis(time))).alias("day"),
+        F.xxhash64(whole_row).alias("row_hash"),
+        F.col(FILE).alias("file"),
+        values.lacks_offset(raw(events.time)).alias("lacks_offset"),
+        reason.alias("reason"),
+        F.when(reason.isNotNull(), F.coalesce(F.col(MALFORMED), whole_row)).alias("text"),
+    )
+
+
+def accepted(parsed: DataFrame) -> DataFrame:
+    return parsed.where(F.col("reason").isNull()).drop("lacks_offset", "reason", "text")
+
+
+def rejected(parsed: DataFrame) -> DataFrame:
+    return parsed.where(F.col("reason").isNotNull()).select("file", "reason", "text")
+
+
+def mark_duplicates(events: DataFrame) -> DataFrame:
+    """Copies are marked, not dropped: when one file is corrected, another file's copy of a row must stand."""
+    copies = Window.partitionBy("user_id", "item_id", "time", "row_hash").orderBy("source")
+    return events.withColumn("duplicate", F.row_number().over(copies) > 1)
+
+
+def kept(events: DataFrame) -> DataFrame:
+    return events.where(~F.col("duplicate")).drop("duplicate", "source", "row_hash")
+
+
+def day_totals(events: DataFrame) -> DataFrame:
+    """For each day of kept events: counts, and a digest that ignores the order of rows and unused columns."""
+    content = F.xxhash64(F.to_json(F.struct(*sorted(events.columns))))
+    return events.groupBy("day").agg(
+        F.count("*").alias("events"),
+        F.sum("label").alias("positives"),
+        F.sum(content.cast("decimal(38,0)")).cast("string").alias("digest"),
+    )
+
+
+def _possible(time: Column) -> Column:
+    return time.isNotNull() & time.between(values.EARLIEST_MS, values.LATEST_MS)
+
+
+def _reason(events: Events, used: list[str], time: Column) -> Column:
+    reason = (
+        F.when(F.col(MALFORMED).isNotNull(), BAD_SHAPE)
+        .when(F.concat_ws("", *map(raw, used)).contains(UNDECODABLE), BAD_TEXT)
+        .when(values.is_blank(raw(events.user)), NO_USER)
+        .when(values.is_blank(raw(events.item)), NO_ITEM)
+        .when(~_possible(time), BAD_TIME)
+        .when(F.col(LABEL).isNull(), BAD_LABEL)
+    )
+    for name, kind in events.context.items():
+        if kind == "number":
+            reason = reason.when(~values.is_missing(raw(name)) & raw(name).try_cast("double").isNull(), BAD_NUMBER)
+    return reason

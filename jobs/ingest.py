@@ -1,0 +1,199 @@
+"""Bring new and changed files into the lake's events. Nothing is written until `write_events`."""
+
+from dataclasses import dataclass
+from datetime import date
+from urllib.parse import urlsplit
+
+import pyarrow as pa
+from pyspark.sql import DataFrame, Row, SparkSession
+from pyspark.sql import functions as F
+
+from dinflow.core.days import day_of, day_start
+from dinflow.core.errors import InputError
+from dinflow.core.fingerprint import fingerprint
+from dinflow.core.lake import Lake
+from dinflow.core.manifest import Day, Manifest, Partition, Source, Span
+from dinflow.core.settings import Settings
+from dinflow.core.sources import SourceFile, list_files
+from dinflow.jobs.events import accepted, day_totals, kept, mark_duplicates, needed_columns, parse_events, rejected
+from dinflow.jobs.plan import reading_stamp, source_name, unread_files
+from dinflow.jobs.reading import path_of, read_table
+from dinflow.jobs.rejects import refuse_if_too_many
+
+# A late event makes its partition be written again, so a partition stops growing at this size.
+PARTITION_EVENTS = 1_000_000
+
+
+@dataclass(frozen=True)
+class Intake:
+    """The files that were read, parsed and counted."""
+
+    parsed: DataFrame
+    events: DataFrame
+    """The accepted rows, each with its `source`."""
+    sources: dict[str, Source]
+
+
+@dataclass(frozen=True)
+class Revision:
+    """The days that an intake changes, whole."""
+
+    events: DataFrame
+    days: dict[date, Day]
+    replaced: list[Partition]
+
+
+def take_in(spark: SparkSession, files: list[SourceFile], settings: Settings) -> Intake:
+    rows = read_table(spark, files, settings.events, "events", needed_columns(settings.events))
+    parsed = parse_events(rows, settings.events).cache()
+    time = F.when(F.col("reason").isNull(), F.col("time"))
+    totals = parsed.groupBy("file").agg(
+        F.count("*").alias("rows"),
+        F.count("reason").alias("rejected"),
+        F.min(time).alias("first"),
+        F.percentile_approx(time, 0.5, 100).alias("middle"),
+        F.max(time).alias("last"),
+    )
+    by_path = {path_of(row.file): row for row in totals.collect()}
+    sources, keys = {}, {}
+    for file in files:
+        name = source_name(file, settings)
+        row = by_path.pop(_path(file), None)
+        sources[name] = _source(file, name, row)
+        if row:
+            keys[row.file] = sources[name].key
+    if by_path:
+        raise InputError(f"Cannot match {min(by_path)} to `events.path`. Write the path in its plainest form.")
+    rejects, total = sum(one.rejected for one in sources.values()), sum(one.rows for one in sources.values())
+    refuse_if_too_many(rejected(parsed), rejects, total, settings.events)
+    lookup = pa.table({"file": pa.array(keys, pa.string()), "source": pa.array(keys.values(), pa.string())})
+    events = accepted(parsed).join(F.broadcast(spark.createDataFrame(lookup)), "file", "inner").drop("file")
+    return Intake(parsed, events, sources)
+
+
+def starting_point(manifest: Manifest, settings: Settings, lake: Lake) -> Manifest:
+    """The manifest, less its events if the settings now read the files differently."""
+    stamp = reading_stamp(settings)
+    if manifest.stamps.get("events") == stamp:
+        return manifest
+    present = {source_name(file, settings) for file in list_files(settings.events.path, "events.path")}
+    for name, source in manifest.sources.items():
+        if source.rotated or (source.span and name not in present):
+            raise InputError(
+                f"`events` or `timezone` has changed, so every file must be read again, but the lake holds rows "
+                f"that are no longer in {name}. Undo the change, or delete {lake.location} to start from the "
+                "files that are there now."
+            )
+    forgotten = {"days": {}, "events": [], "sources": {}, "rejects": [], "stamps": manifest.stamps | {"events": stamp}}
+    return manifest.model_copy(update=forgotten)
+
+
+def replaced_from(old: Span, new: Span | None, zone: str) -> int | None:
+    """The time from which a changed file's old rows give way to its new ones, or None if they all stay."""
+    if new is None or new.first > old.middle:
+        return None  # Rotated: emptied, or filled again with later events.
+    if new.last > old.last:
+        return max(old.first, day_start(day_of(new.first, zone), zone))  # Grown, and perhaps shed its oldest days.
+    return old.first  # Corrected.
+
+
+def revise(spark: SparkSession, lake: Lake, manifest: Manifest, intake: Intake, zone: str) -> Revision:
+    """Merge the intake with the partitions that hold its days, or rows that it replaces."""
+    cuts, ranges = {}, [(row.day, row.day) for row in intake.events.select("day").distinct().collect()]
+    for name, new in intake.sources.items():
+        old = manifest.sources.get(name)
+        if old and old.span and (cut := replaced_from(old.span, new.span, zone)) is not None:
+            cuts[old.key] = cut
+            ranges.append((day_of(cut, zone), day_of(old.span.last, zone)))
+    replaced = [
+        part
+        for part in manifest.events
+        if any(part.first_day <= end and start <= part.last_day for start, end in ranges)
+    ]
+    events = intake.events
+    if replaced:
+        lookup = pa.table({"key": pa.array(cuts, pa.string()), "cut": pa.array(cuts.values(), pa.int64())})
+        superseded = (F.col("source") == F.col("key")) & (F.col("time") >= F.col("cut"))
+        stored = read_events(spark, lake, replaced).drop("duplicate")
+        events = events.unionByName(stored.join(F.broadcast(spark.createDataFrame(lookup)), superseded, "left_anti"))
+    events = mark_duplicates(events).cache()
+    days = {
+        row.day: Day(events=row.events, positives=row.positives, digest=row.digest, fingerprint="")
+        for row in day_totals(kept(events)).collect()
+    }
+    return Revision(events, days, replaced)
+
+
+def ingest(
+    spark: SparkSession, lake: Lake, manifest: Manifest, settings: Settings
+) -> tuple[Manifest, tuple[Intake, Revision] | None]:
+    """The manifest with the days as they will be, and what must be written to make that true."""
+    manifest = starting_point(manifest, settings, lake)
+    files = unread_files(settings, manifest, list_files(settings.events.path, "events.path"))
+    if not files:
+        return manifest, None
+    intake = take_in(spark, files, settings)
+    revision = revise(spark, lake, manifest, intake, settings.timezone)
+    days = {
+        day: totals
+        for day, totals in manifest.days.items()
+        if not any(part.first_day <= day <= part.last_day for part in revision.replaced)
+    }
+    sources = dict(manifest.sources)
+    for name, new in intake.sources.items():
+        old = sources.get(name)
+        left_behind = old and old.span and replaced_from(old.span, new.span, settings.timezone) != old.span.first
+        sources[name] = new.model_copy(update={"rotated": bool(left_behind or (old and old.rotated))})
+    return manifest.model_copy(update={"days": days | revision.days, "sources": sources}), (intake, revision)
+
+
+def write_events(lake: Lake, manifest: Manifest, intake: Intake, revision: Revision) -> Manifest:
+    partitions = [part for part in manifest.events if part not in revision.replaced]
+    if ranges := _ranges(revision.days, partitions):
+        folder = lake.new_folder("events")
+        starts = F.lit([first for first, _ in ranges])
+        part = F.size(F.filter(starts, lambda start: start <= F.col("day"))) - 1
+        ordered = revision.events.withColumn("part", part).repartition("part").sortWithinPartitions("part", "time")
+        ordered.write.partitionBy("part").parquet(lake.uri(folder))
+        partitions += [
+            Partition(first_day=first, last_day=last, folder=f"{folder}/part={index}")
+            for index, (first, last) in enumerate(ranges)
+        ]
+    rejects = list(manifest.rejects)
+    if any(source.rejected for source in intake.sources.values()):
+        rejects.append(lake.new_folder("rejects"))
+        rejected(intake.parsed).coalesce(1).write.parquet(lake.uri(rejects[-1]))
+    partitions.sort(key=lambda part: part.first_day)
+    return manifest.model_copy(update={"events": partitions, "rejects": rejects})
+
+
+def read_events(spark: SparkSession, lake: Lake, partitions: list[Partition]) -> DataFrame:
+    return spark.read.option("__globPaths__", "false").parquet(*(lake.uri(part.folder) for part in partitions))
+
+
+def _ranges(days: dict[date, Day], others: list[Partition]) -> list[tuple[date, date]]:
+    """Cut the days into ranges of bounded size that reach over none of the other partitions."""
+    ranges: list[tuple[date, date]] = []
+    size = 0
+    for day in sorted(days):
+        size += days[day].events
+        if ranges and size <= PARTITION_EVENTS and not any(ranges[-1][1] < part.first_day < day for part in others):
+            ranges[-1] = (ranges[-1][0], day)
+        else:
+            ranges.append((day, day))
+            size = days[day].events
+    return ranges
+
+
+def _path(file: SourceFile) -> str:
+    if "://" not in file.location:
+        return file.location
+    return file.location.split(urlsplit(file.location).netloc, 1)[1]
+
+
+def _source(file: SourceFile, name: str, row: Row | None) -> Source:
+    source = Source(size=file.size, modified=file.modified, key=fingerprint(name, file.size, file.modified))
+    if row is None:
+        return source
+    span = None if row.first is None else Span(first=row.first, middle=row.middle, last=row.last)
+    return source.model_copy(update={"rows": row.rows, "rejected": row.rejected, "span": span})

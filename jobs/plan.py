@@ -1,0 +1,153 @@
+"""Decide what is fresh and which days to build, from the manifest and the files' sizes and times alone."""
+
+import os
+import time
+from dataclasses import dataclass
+from datetime import date
+from itertools import accumulate, takewhile
+
+from dinflow.core.days import day_end
+from dinflow.core.errors import InputError
+from dinflow.core.fingerprint import fingerprint
+from dinflow.core.manifest import Day, Manifest, Partition
+from dinflow.core.settings import Settings
+from dinflow.core.settings.data import Users
+from dinflow.core.sources import SourceFile, list_files
+
+MIN_EVENTS = 200
+STRAGGLER_SHARE = 0.02
+
+
+@dataclass(frozen=True)
+class Order:
+    """The days that were asked for. With no `last`, it is the log's last complete day."""
+
+    first: date | None = None
+    last: date | None = None
+    for_training: bool = True
+
+
+def source_name(file: SourceFile, settings: Settings) -> str:
+    """Relative to the project's home, so that a project that is moved still knows its files."""
+    return file.location if "://" in file.location else os.path.relpath(file.location, settings.home)
+
+
+def reading_stamp(settings: Settings) -> str:
+    events = settings.events
+    # Context is stored by position, so its order counts.
+    return fingerprint(events.model_dump(exclude={"path", "max_rejected"}), list(events.context), settings.timezone)
+
+
+def unread_files(settings: Settings, manifest: Manifest, files: list[SourceFile]) -> list[SourceFile]:
+    known = {name: (source.size, source.modified) for name, source in manifest.sources.items()}
+    return [file for file in files if known.get(source_name(file, settings)) != (file.size, file.modified)]
+
+
+def catalogues(settings: Settings) -> dict[str, Users | None]:
+    return {"items": settings.items, "users": settings.users}
+
+
+def catalogue_stamps(settings: Settings, section: str) -> dict[str, str]:
+    """One stamp for the columns of the section's snapshots, and one for the files and how they are read."""
+    table = catalogues(settings)[section]
+    if table is None:
+        return {f"{section}.shape": "", f"{section}.files": ""}
+    files = list_files(table.path, f"{section}.path")
+    listing = [(source_name(file, settings), file.size, file.modified) for file in files]
+    shape = table.model_dump(exclude={"path", "separator", "encoding", "columns"})
+    return {
+        f"{section}.shape": fingerprint(shape, list(table.features)),
+        f"{section}.files": fingerprint(table.model_dump(exclude={"path"}), listing),
+    }
+
+
+def chain(days: dict[date, Day], settings: Settings) -> dict[date, Day]:
+    """Give each day a fingerprint of its own digest, all earlier ones and the settings that shape samples."""
+    unused = set() if settings.sampled else {"negatives", "negative_pool", "repeats"}
+    shape = settings.samples.model_dump(exclude=unused)
+    link = fingerprint(shape, settings.sampled, settings.timezone, list(settings.events.context.items()))
+    chained = {}
+    for day in sorted(days):
+        link = fingerprint(link, day, days[day].events, days[day].digest)
+        chained[day] = days[day].model_copy(update={"fingerprint": link})
+    return chained
+
+
+def is_valid(partition: Partition, days: dict[date, Day]) -> bool:
+    return partition.last_day in days and days[partition.last_day].fingerprint == partition.fingerprint
+
+
+def valid_prefix(samples: list[Partition], days: dict[date, Day]) -> list[Partition]:
+    return list(takewhile(lambda partition: is_valid(partition, days), samples))
+
+
+def last_complete_day(days: dict[date, Day], settings: Settings, now: float) -> date:
+    """The last day that ended long enough ago, unless it holds only stragglers."""
+    deadline = (now - settings.schedule.lateness_hours * 3600) * 1000
+    ended = [day for day in sorted(days) if day_end(day, settings.timezone) <= deadline]
+    if not ended:
+        raise InputError(
+            f"No day of the log ended {settings.schedule.lateness_hours:g} hours ago or more. "
+            f"Wait, or name a day to count as complete: --day {min(days)}."
+        )
+    # A quiet day is one at the lower quartile of events, not of days: stragglers can fill most of the days.
+    sizes = sorted(days[day].events for day in ended)
+    total = sum(sizes)
+    quiet = next(size for size, below in zip(sizes, accumulate(sizes), strict=True) if below * 4 >= total)
+    skipped = 0
+    while (size := days[ended[-1]].events) < quiet * STRAGGLER_SHARE and skipped + size < total * STRAGGLER_SHARE:
+        skipped += size
+        ended.pop()
+    return ended[-1]
+
+
+def choose_days(days: dict[date, Day], order: Order, settings: Settings) -> list[date]:
+    """The days of the order that have events. For training, those with too little behind them are left out."""
+    if not days:
+        raise InputError(f"{settings.events.path} holds no events. Add some, or mend `events.path`.")
+    last = order.last or last_complete_day(days, settings, time.time())
+    first = order.first or last
+    if first > last:
+        raise InputError(f"--from {first} is after the last day, {last}. Name an earlier one, or a later --day.")
+    chosen = [day for day in sorted(days) if first <= day <= last]
+    if not chosen:
+        when = f"on {last}" if first == last else f"from {first} to {last}"
+        raise InputError(
+            f"The log has no events {when} ({settings.timezone}); it runs from {min(days)} to {max(days)}. "
+            "Name a day that has events, or add that day's file."
+        )
+    if not order.for_training:
+        return chosen
+    events = positives = 0
+    faults = {}
+    for day in sorted(days):
+        events, positives = events + days[day].events, positives + days[day].positives
+        faults[day] = _too_little(events, positives, day, settings)
+    if fault := faults[chosen[-1]]:
+        raise InputError(fault)
+    return [day for day in chosen if not faults[day]]
+
+
+def _too_little(events: int, positives: int, day: date, settings: Settings) -> str | None:
+    if events < MIN_EVENTS:
+        return (
+            f"Too few samples: the log has {events} events up to {day}, and training needs {MIN_EVENTS}. "
+            "Add events, or name a later day."
+        )
+    if settings.sampled or 0 < positives < events:
+        return None
+    mend = "Mend `events.label`" + (", or leave it out so that negatives are sampled." if positives else ".")
+    return f"One class only: all {events:,} events up to {day} are {'positive' if positives else 'negative'}. {mend}"
+
+
+def days_if_fresh(settings: Settings, manifest: Manifest, order: Order) -> list[date] | None:
+    """The order's days if the lake already has all that they need, else None."""
+    files = list_files(settings.events.path, "events.path")
+    stamps = {"events": reading_stamp(settings)}
+    for section in catalogues(settings):
+        stamps |= catalogue_stamps(settings, section)
+    if stamps != manifest.stamps or unread_files(settings, manifest, files):
+        return None
+    chosen = choose_days(manifest.days, order, settings)
+    built = manifest.samples and manifest.samples[-1].last_day >= chosen[-1]
+    return chosen if built and chain(manifest.days, settings) == manifest.days else None

@@ -1,0 +1,58 @@
+"""Each user's behaviours in order of time, and where each event's history ends in them."""
+
+from pyspark.sql import Column, DataFrame, Window, WindowSpec
+from pyspark.sql import functions as F
+
+from dinflow.core.settings.data import Samples
+
+BEHAVIOUR = ["user_id", "item_id", "time", "label"]
+
+
+def tails(behaviours: DataFrame, limits: Samples) -> DataFrame:
+    """The newest behaviours of each user: all of the past that a later history can reach."""
+    newest_first = Window.partitionBy("user_id", "label").orderBy(F.desc("time"), F.desc("item_id"))
+    limit = F.when(F.col("label") == 1, limits.history).otherwise(limits.passed_history)
+    ranked = behaviours.select(*BEHAVIOUR, F.row_number().over(newest_first).alias("age"))
+    return ranked.where(F.col("age") <= limit).drop("age")
+
+
+def same_request() -> WindowSpec:
+    """A request ends with its day, so that a day's samples do not depend on the days built with it."""
+    unnamed_time = F.when(F.col("request").isNull(), F.col("time"))
+    whole = (Window.unboundedPreceding, Window.unboundedFollowing)
+    return Window.partitionBy("user_id", "day", "request", unnamed_time).rowsBetween(*whole)
+
+
+def with_history_ends(events: DataFrame, past: DataFrame) -> DataFrame:
+    """The events and their users' past, whose `day` is null.
+
+    Adds `request_time`, and `taken_end` and `passed_end`: how many behaviours of each kind are strictly earlier.
+    """
+    active_past = past.join(events.select("user_id"), "user_id", "left_semi")
+    behaviours = events.unionByName(active_past, allowMissingColumns=True)
+    earlier = Window.partitionBy("user_id").orderBy("time").rangeBetween(Window.unboundedPreceding, -1)
+    counted = behaviours.withColumns(
+        {
+            "taken_end": F.count_if(F.col("label") == 1).over(earlier).cast("int"),
+            "passed_end": F.count_if(F.col("label") == 0).over(earlier).cast("int"),
+        }
+    )
+    return counted.withColumns(
+        {
+            "request_time": F.min("time").over(same_request()),
+            "taken_end": F.min("taken_end").over(same_request()),
+            "passed_end": F.min("passed_end").over(same_request()),
+        }
+    )
+
+
+def sequence(label: int) -> Column:
+    """An aggregate: the behaviours with this label as (item, time), sorted by time and then item."""
+    behaviour = F.when(F.col("label") == label, F.struct("time", "item_id"))
+    ordered = F.sort_array(F.collect_list(behaviour))
+    return F.transform(ordered, lambda one: F.struct(one["item_id"].alias("item"), one["time"].alias("time")))
+
+
+def history(behaviours: Column, end: Column, limit: int) -> Column:
+    length = F.least(end, F.lit(limit))
+    return F.slice(behaviours, end - length + 1, length)
