@@ -39,9 +39,7 @@ def toy_project(folder, *, users=120, sampled=False, **training):
     schema = pa.schema({"user_id": pa.string(), "taken": BEHAVIOUR, "passed": BEHAVIOUR, "samples": pa.list_(SAMPLE)})
     tables = {
         "part/samples": pa.Table.from_pylist(rows, schema),
-        "part/statistics": pa.table(
-            {"item_id": ["7", "7"], "day": [FIRST_DAY, DAY], "shown": [9, 5], "taken": [3, 5]}
-        ),
+        "part/statistics": pa.table({"item_id": ["7", "7"], "day": [FIRST_DAY, DAY], "shown": [9, 5], "taken": [3, 5]}),
         "items": pa.Table.from_pylist(
             [
                 {"id": item, "categories": [f"c{n % 4}", "new"][: n % 7], "feature_0": f"s{n % 4}"}
