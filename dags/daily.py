@@ -37,7 +37,10 @@ def daily_dag(config: Path) -> DAG:
         catchup=False,
         max_active_runs=1,
         tags={"dinflow"},
-        params={"day": Param(None, type=["null", "string"], format="date", description="The local day to run.")},
+        params={
+            "day": Param(None, type=["null", "string"], format="date", description="The local day to run."),
+            "cold": Param(False, type="boolean", description="Train from nothing, not from an earlier day's version."),
+        },
         default_args={
             "owner": "dinflow",
             "retries": schedule.retries,

@@ -72,7 +72,8 @@ class BuildOperator(SparkSubmitOperator):
 def train_model(config: Path, model: ModelName) -> str:
     from dinflow.pipeline.train import train
 
-    version = train(load_settings(config), run_day(get_current_context()["dag_run"]), model)
+    context = get_current_context()
+    version = train(load_settings(config), run_day(context["dag_run"]), model, context["params"]["cold"])
     return f"{version}, AUC {version.auc:.4f}"
 
 

@@ -1,41 +1,47 @@
 """One training as an MLflow run: settings, curves, the gate rows' scores and a registered version."""
 
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
 import mlflow
 import pandas as pd
+from mlflow.exceptions import MlflowException
 from rich.console import Console
 
+from dinflow.core.promotions import promotions
 from dinflow.core.registry import Registry, Version
+from dinflow.training.checkpoint import ARTIFACT, save_checkpoint
 from dinflow.training.data.window import Window
+from dinflow.training.lineage import choose_parent, recipe
 from dinflow.training.serving.export import log_ranker
 from dinflow.training.trainer import Trainer
 
 
-def train_and_register(registry: Registry, window: Window, model: str, fingerprint: str) -> Version:
+def train_and_register(registry: Registry, window: Window, model: str, fingerprint: str, cold: bool) -> Version:
+    started, console = time.perf_counter(), Console(stderr=True, highlight=False, soft_wrap=True)
     trainer = Trainer(window, model)
-    settings, split, console = window.settings, trainer.split, Console(stderr=True, highlight=False)
+    parent, start = (None, "cold: on request") if cold else _start(registry, trainer, model)
+    console.print(f"{window.day}  {model} starts {start}.")
 
     def report(epoch: int, figures: dict[str, float]) -> None:
         mlflow.log_metrics(figures, step=epoch)
         console.print(
-            f"{window.day} {model} epoch {epoch}: validation AUC {figures['validation_auc']:.4f}, "
+            f"{window.day}  {model} epoch {epoch}: validation AUC {figures['validation_auc']:.4f}, "
             f"{figures['samples_per_second']:,.0f} samples a second"
         )
 
-    tags = {"model": model, "day": str(window.day), "data_fingerprint": window.data_fingerprint}
+    tags = {"model": model, "day": str(window.day), "data_fingerprint": window.data_fingerprint, "start": start}
     with mlflow.start_run(experiment_id=registry.experiment_id, run_name=f"{model} {window.day}", tags=tags) as run:
-        # The tables' paths stay out: a URI may hold a password.
-        shown = settings.model_dump(
-            include={"timezone": True, "samples": True, "training": True}
-            | {table: {"label", "context", "request", "category", "features"} for table in ("events", "items", "users")}
-        )
-        parameters = pd.json_normalize(shown).to_dict("records")[0]
-        mlflow.log_params({key: str(value) for key, value in parameters.items() if key.count(".") < 2})
-        mlflow.log_params(tags | {"first_day": window.first_day, "training_samples": trainer.census.candidates})
-        mlflow.log_dict(shown, "settings.json")
+        _log_settings(window, tags)
         validation_auc = trainer.fit(report)
+        seconds = time.perf_counter() - started
         scores, figures = trainer.gate_scores()
-        mlflow.log_metrics(figures)
+        mlflow.log_metrics(figures | {"training_seconds": seconds})
         mlflow.log_dict({"scores": scores.tolist()}, "gate_scores.json")
+        with TemporaryDirectory() as folder:
+            save_checkpoint(trainer.learner, trainer.features, Path(folder))
+            mlflow.log_artifacts(folder, ARTIFACT)
         return registry.register(
             log_ranker(trainer),
             run_id=run.info.run_id,
@@ -45,6 +51,34 @@ def train_and_register(registry: Registry, window: Window, model: str, fingerpri
             data_fingerprint=window.data_fingerprint,
             auc=figures["auc"],
             validation_auc=validation_auc,
-            trained_until=split.train.end,
-            gate_from=split.gate.start,
+            trained_until=window.split.train.end,
+            gate_from=window.split.gate.start,
+            recipe=recipe(window.settings, model),
+            parent=parent,
         )
+
+
+def _start(registry: Registry, trainer: Trainer, model: str) -> tuple[Version | None, str]:
+    """Resume from a parent if there is one. Also says which, or why not."""
+    with promotions(registry) as state:
+        parent, start = choose_parent(trainer.window, model, registry.versions(), state.records)
+    if parent is None:
+        return None, start
+    with TemporaryDirectory() as scratch:
+        try:
+            folder = Path(registry.client.download_artifacts(parent.run_id, ARTIFACT, scratch))
+        except (MlflowException, OSError):
+            return None, f"cold: the checkpoint of {parent} is gone"
+        trainer.resume(folder, parent.trained_until)
+    return parent, start
+
+
+def _log_settings(window: Window, tags: dict[str, str]) -> None:
+    # The tables' paths stay out: a URI may hold a password.
+    shown = window.settings.model_dump(
+        include={"timezone": True, "samples": True, "training": True}
+        | {table: {"label", "context", "request", "category", "features"} for table in ("events", "items", "users")}
+    )
+    parameters = pd.json_normalize(shown, max_level=1).to_dict("records")[0]
+    mlflow.log_params({key: str(value) for key, value in parameters.items()} | tags | {"first_day": window.days[0]})
+    mlflow.log_dict(shown, "settings.json")

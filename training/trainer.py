@@ -2,100 +2,98 @@
 
 import math
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 from rich.console import Console
 from rich.progress import Progress
 
-from dinflow.core.errors import DinflowError, InputError
-from dinflow.training.data.batches import Shape, batches
+from dinflow.core.errors import InputError
+from dinflow.training.checkpoint import restore_checkpoint
 from dinflow.training.data.blocks import Block, blocks
 from dinflow.training.data.census import Census
 from dinflow.training.data.features import PADDING, Features
 from dinflow.training.data.requests import read_requests
+from dinflow.training.data.statistics import ItemStatistics
 from dinflow.training.data.window import Span, Window
 from dinflow.training.learner import Learner
 from dinflow.training.metrics import grouped_auc, quality
 
-MIN_GAIN = 0.0005  # of validation AUC; less is a plateau
-SLOW_DOWN = 0.25
-PATIENT_STEPS = 300  # a small log's epoch is too few steps to call a plateau
+MIN_GAIN = 0.001  # of validation AUC; less is a plateau
+PATIENT_STEPS = 100  # a small log's epoch is too few steps to call a plateau
 
 
 class Trainer:
     def __init__(self, window: Window, model: str) -> None:
         settings = window.settings
-        self.window, self.name, self.split = window, model, window.split()
+        self.window, self.split = window, window.split
         self.census = Census(read_requests(window, self.split.train), len(settings.events.context))
         self._require_both_labels("training", self.census.positives, self.census.candidates)
-        self.features = Features(settings, self.census, window.snapshot(window.items), window.snapshot(window.users))
-        self._validation = self._held_out("validation", self.split.validation)
-        self._gate = self._held_out("gate", self.split.gate)
-        self.learner = Learner(model, self.features, settings.training)
-        requests = math.ceil(settings.training.batch_size / window.candidates)
-        limits = settings.samples.history, settings.samples.passed_history
-        self.shape = Shape.fitting(self.census, requests, *limits, self.learner.model.recurrent)
+        # Sampled negatives are drawn by popularity, so there an item's counts would only describe the sampler.
+        statistics = None if settings.sampled else ItemStatistics(window)
+        snapshots = window.snapshot(window.items), window.snapshot(window.users)
+        self.features = Features(settings, self.census, *snapshots, statistics)
+        self.validation = self._held_out("validation", self.split.validation)
+        self.gate = self._held_out("gate", self.split.gate)
+        self.learner = Learner(model, self.features, self.census, settings.training)
+        self.span, self._warm = self.split.train, False
+
+    def resume(self, checkpoint: Path, trained_until: int) -> None:
+        """Start warm, and learn only the rows that the checkpoint has not."""
+        restore_checkpoint(self.learner, self.features, checkpoint)
+        self.span, self._warm = Span(trained_until, self.split.train.end), True
 
     def fit(self, report: Callable[[int, dict[str, float]], None]) -> float:
-        """Slows down at the first plateau and stops at the second. Gives the best validation AUC."""
-        settings = self.window.settings.training
-        random = np.random.default_rng(settings.seed)
-        best_auc, best_weights, slowed, idle_steps = -math.inf, [], False, 0
-        for epoch in range(1, settings.max_epochs + 1):
-            figures = self._epoch(epoch, random)
-            validation = quality(*self._scored(self._validation))
+        """Gives the best validation AUC."""
+        state = [*self.learner.by_row, *self.learner.dense]
+        best_auc, best_state, idle_steps = -math.inf, [], 0.0
+        for epoch in range(1, 1 + (1 if self._warm else self.window.settings.training.max_epochs)):
+            figures = self._epoch(epoch)
+            validation = quality(*self.scored(self.validation))
             report(epoch, figures | {f"validation_{name}": value for name, value in validation.items()})
             gained = validation["auc"] > best_auc + MIN_GAIN
-            idle_steps = 0 if gained else idle_steps + self.census.requests // self.shape.requests
+            idle_steps = 0 if gained else idle_steps + self.census.requests / self.learner.shape.requests
             if validation["auc"] > best_auc:
-                best_auc, best_weights = validation["auc"], [weight.numpy() for weight in self.learner.weights]
+                best_auc, best_state = validation["auc"], [variable.numpy() for variable in state]
             if idle_steps >= PATIENT_STEPS:
-                if slowed:
-                    break
-                self._restore(best_weights)
-                self.learner.slow_down(SLOW_DOWN)
-                slowed, idle_steps = True, 0
-        self._restore(best_weights)
+                break
+        for variable, value in zip(state, best_state, strict=True):
+            variable.assign(value)
         return best_auc
 
     def gate_scores(self) -> tuple[np.ndarray, dict[str, float]]:
         """A score for each candidate of the gate's rows, in the order of `gate_rows`, and their quality."""
-        labels, scores = self._scored(self._gate)
+        labels, scores = self.scored(self.gate)
         chunks = read_requests(self.window, self.split.gate)
         users = np.concatenate([chunk.users.to_numpy(zero_copy_only=False) for chunk in chunks])
-        sizes = np.concatenate([(block.candidates != PADDING).sum(1) for block in self._gate])
+        sizes = np.concatenate([(block.candidates != PADDING).sum(1) for block in self.gate])
         gauc = grouped_auc(labels, scores, np.repeat(users, sizes))
         return scores, quality(labels, scores) | ({} if gauc is None else {"gauc": gauc})
 
-    def _epoch(self, epoch: int, random: np.random.Generator) -> dict[str, float]:
-        started, loss, console = time.perf_counter(), 0.0, Console(stderr=True)
+    def scored(self, held_out: list[Block]) -> tuple[np.ndarray, np.ndarray]:
+        """Labels and scores."""
+        return _labels(held_out), np.concatenate([self.learner.predict(block) for block in held_out])
+
+    def _epoch(self, epoch: int) -> dict[str, float]:
+        started, console = time.perf_counter(), Console(stderr=True)
         with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
-            task = progress.add_task(f"{self.name}, epoch {epoch}", total=self.census.requests)
-            for block in self._blocks(self.split.train):
-                for chosen, batch, labels in batches(block, self.shape, random.permutation(len(block.times))):
-                    loss += float(self.learner.step(batch, labels))
-                    if not math.isfinite(loss):
-                        raise DinflowError(f"The loss of {self.name} is {loss}. Lower training.learning_rate.")
-                    progress.advance(task, len(chosen))
-        count = self.census.candidates
-        return {"train_log_loss": loss / count, "samples_per_second": count / (time.perf_counter() - started)}
-
-    def _restore(self, values: list[np.ndarray]) -> None:
-        for weight, value in zip(self.learner.weights, values, strict=True):
-            weight.assign(value)
-
-    def _scored(self, held_out: list[Block]) -> tuple[np.ndarray, np.ndarray]:
-        scores = [self.learner.predict(block, self.shape)[block.candidates != PADDING] for block in held_out]
-        return _labels(held_out), np.concatenate(scores)
-
-    def _blocks(self, span: Span) -> Iterable[Block]:
-        return blocks(read_requests(self.window, span), self.features, self.window.candidates)
+            total = None if self._warm else self.census.requests
+            task = progress.add_task(f"{self.learner.name}, epoch {epoch}", total=total)
+            training = blocks(read_requests(self.window, self.span), self.features)
+            loss, count = self.learner.epoch(training, lambda requests: progress.advance(task, requests))
+        rate = count / (time.perf_counter() - started)
+        return {"train_log_loss": loss / max(count, 1), "samples": count, "samples_per_second": rate}
 
     def _held_out(self, part: str, span: Span) -> list[Block]:
-        held_out = list(self._blocks(span))
+        held_out = list(blocks(read_requests(self.window, span), self.features))
         labels = _labels(held_out)
         self._require_both_labels(part, int(labels.sum()), len(labels))
+        if part == "gate":
+            # As the exported model will see them: with one snapshot of the statistics, from before these rows.
+            snapshot = self.features.statistics_at(span.start)
+            held_out = [replace(block, statistics=snapshot[block.candidates]) for block in held_out]
         return held_out
 
     def _require_both_labels(self, part: str, positives: int, count: int) -> None:
@@ -107,4 +105,4 @@ class Trainer:
 
 
 def _labels(held_out: list[Block]) -> np.ndarray:
-    return np.concatenate([block.labels[block.candidates != PADDING] for block in held_out])
+    return np.concatenate([np.empty(0), *(block.labels[block.candidates != PADDING] for block in held_out)])

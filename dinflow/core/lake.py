@@ -77,8 +77,8 @@ class Lake:
             with pq.ParquetFile(path, filesystem=self._files, pre_buffer=False, buffer_size=1 << 20) as file:
                 yield from file.iter_batches(rows, columns=columns)
 
-    def table(self, folder: str) -> pa.Table:
-        return pq.read_table(f"{self._root}/{folder}", filesystem=self._files)
+    def table(self, folder: str, where: object = None) -> pa.Table:
+        return pq.read_table(f"{self._root}/{folder}", filesystem=self._files, filters=where)
 
     def schema(self, folder: str) -> pa.Schema:
         return pq.ParquetDataset(f"{self._root}/{folder}", filesystem=self._files).schema

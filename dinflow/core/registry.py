@@ -36,6 +36,14 @@ class Version:
     trained_until: int
     gate_from: int
     """Epoch milliseconds. It neither trained nor validated on rows from then on."""
+    created: int = 0
+    """Epoch milliseconds."""
+    recipe: str = ""
+    """A fingerprint of the settings that shape its weights."""
+    parent: int | None = None
+    """The version from which it started warm."""
+    cold_day: date | None = None
+    """The day on which its line of warm starts began."""
 
     def __str__(self) -> str:
         return f"version {self.version} ({self.model}, {self.day})"
@@ -99,6 +107,8 @@ class Registry:
         validation_auc: float,
         trained_until: int,
         gate_from: int,
+        recipe: str = "",
+        parent: Version | None = None,
     ) -> Version:
         """Add a version, or return the one that this model, day and fingerprint already have."""
         tags = {
@@ -110,7 +120,10 @@ class Registry:
             "validation_auc": str(float(validation_auc)),
             "trained_until": str(int(trained_until)),
             "gate_from": str(int(gate_from)),
+            "recipe": recipe,
         }
+        if parent:
+            tags |= {"parent": str(parent.version), "cold_day": str(parent.cold_day or parent.day)}
         model_id = model_uri.removeprefix("models:/") if model_uri.startswith("models:/m-") else None
         with lock(self.settings, "versions"):
             if existing := self.find(model, day, fingerprint):
@@ -120,14 +133,13 @@ class Registry:
             return self._read(created)
 
     def _read(self, entry: "ModelVersion") -> Version:
-        number, run_id = int(entry.version), entry.run_id or ""
+        number, run_id, created = int(entry.version), entry.run_id or "", entry.creation_timestamp
         try:
-            return _VERSION.validate_python({**entry.tags, "version": number, "run_id": run_id})
+            return _VERSION.validate_python({**entry.tags, "version": number, "run_id": run_id, "created": created})
         except ValidationError:
             # Registered by hand. All that is known is that it saw nothing after it was created.
-            created = entry.creation_timestamp
             day = day_of(created, self.settings.timezone)
-            return Version(number, run_id, "external", day, "", "", math.nan, math.nan, created, created)
+            return Version(number, run_id, "external", day, "", "", math.nan, math.nan, created, created, created)
 
     def _open_experiment(self) -> str:
         if experiment := self.client.get_experiment_by_name(self.settings.name):

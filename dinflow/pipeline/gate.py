@@ -13,13 +13,14 @@ if TYPE_CHECKING:
 
 def gate(settings: Settings, day: date) -> "Decision":
     """A refusal is a decision like any other, not an error."""
-    from dinflow.pipeline.train import fingerprint_of
+    from dinflow.pipeline.train import current_version
     from dinflow.training.data.gate_rows import gate_rows
+    from dinflow.training.data.window import Window
     from dinflow.training.gate.decision import decide
 
-    current = {(model, day, fingerprint_of(settings, day, model)) for model in settings.models}
-    registry = Registry(settings)
-    trained = [each for each in registry.versions() if (each.model, each.day, each.fingerprint) in current]
+    window, registry = Window(settings, day), Registry(settings)
+    versions = registry.versions()
+    trained = [version for model in settings.models if (version := current_version(window, model, versions))]
     if not trained:
         raise DinflowError(
             f"No model of {day} is registered for the present data and settings. Train one: dinflow run --day {day}"

@@ -18,7 +18,9 @@ class DayResult:
     decision: Record
 
 
-def run(config: Path, first: date | None, last: date | None, report: Callable[[str], None] = print) -> list[DayResult]:
+def run(
+    config: Path, first: date | None, last: date | None, cold: bool = False, report: Callable[[str], None] = print
+) -> list[DayResult]:
     """Build the lake once, then train and gate each day that has events. Finished work is skipped."""
     from dinflow.pipeline.build import build
     from dinflow.pipeline.gate import gate
@@ -32,7 +34,8 @@ def run(config: Path, first: date | None, last: date | None, report: Callable[[s
     for day in build(config, first, last):
         versions = []
         for model in settings.models:
-            version = train(settings, day, model)
+            # The later days of a range start warm from the first.
+            version = train(settings, day, model, cold and not results)
             versions.append(version)
             scores = f"validation AUC {version.validation_auc:.4f}, AUC {version.auc:.4f}"
             report(f"{day}  {model} is version {version.version}: {scores}.")

@@ -1,6 +1,5 @@
 """The training step: one version for each model, day and fingerprint."""
 
-import os
 from datetime import date
 from typing import TYPE_CHECKING
 
@@ -13,31 +12,33 @@ if TYPE_CHECKING:
     from dinflow.training.data.window import Window
 
 
-def fingerprint_of(settings: Settings, day: date, model: str) -> str:
-    from dinflow.training.data.window import Window
-
-    return _fingerprint(Window(settings, day), model)
-
-
-def train(settings: Settings, day: date, model: str) -> "Version":
+def train(settings: Settings, day: date, model: str, cold: bool = False) -> "Version":
+    """With `cold`, a version that started warm does not count as the work done."""
     from dinflow.core.registry import Registry
     from dinflow.training.data.window import Window
 
     window, registry = Window(settings, day), Registry(settings)
-    work = _fingerprint(window, model)
     # A backfill and the daily run may ask for the same work: the second waits, then finds it done.
     with lock(settings, f"train-{model}-{day}"):
-        if done := registry.find(model, day, work):
+        done = current_version(window, model, registry.versions())
+        if done and not (cold and done.parent):
             return done
-        os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+        from dinflow.training.runtime import start_tensorflow
+
+        start_tensorflow(settings.home)
         from dinflow.training.run import train_and_register
 
-        return train_and_register(registry, window, model, work)
+        return train_and_register(registry, window, model, work_fingerprint(window, model, cold), cold)
 
 
-def _fingerprint(window: "Window", model: str) -> str:
-    settings = window.settings
+def current_version(window: "Window", model: str, versions: list["Version"]) -> "Version | None":
+    """The model's newest version for the window's day that was trained on the present data and settings."""
+    wanted = {(model, window.day, work_fingerprint(window, model, cold)) for cold in (False, True)}
+    return next((each for each in reversed(versions) if (each.model, each.day, each.fingerprint) in wanted), None)
+
+
+def work_fingerprint(window: "Window", model: str, cold: bool = False) -> str:
+    from dinflow.training.lineage import recipe
+
     snapshots = [snapshot and snapshot.fingerprint for snapshot in (window.items, window.users)]
-    features = [table and list(table.features.items()) for table in (settings.items, settings.users)]
-    context = list(settings.events.context.items())
-    return fingerprint(model, window.data_fingerprint, snapshots, features, context, settings.training)
+    return fingerprint(recipe(window.settings, model), window.data_fingerprint, snapshots, cold)

@@ -4,6 +4,7 @@ import pytest
 
 from dinflow.core.errors import InputError
 from dinflow.core.settings import load_settings
+from dinflow.core.settings.data import Events
 from tests.core.store import EVENTS
 
 SMALLEST = f"name: shop\n{EVENTS}"
@@ -79,3 +80,10 @@ def test_a_file_that_is_missing_or_not_utf8(tmp_path):
     path.write_bytes(f"# café\n{SMALLEST}".encode("latin-1"))
     with pytest.raises(InputError, match="UTF-8"):
         load_settings(path)
+
+
+def test_context_must_not_hold_all_that_the_label_is_made_of():
+    events = {"path": "log.csv", "user": "u", "item": "i", "time": "t", "context": {"length": "number"}}
+    assert Events.model_validate(events | {"label": "played > 0.5 * length"}).context == {"length": "number"}
+    with pytest.raises(ValueError, match="`length` is the label"):
+        Events.model_validate(events | {"label": "Length >= 4 and length is not null"})

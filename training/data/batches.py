@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dinflow.training.data.blocks import Block
-from dinflow.training.data.census import Census
 from dinflow.training.data.requests import Histories, runs
 
 Array = Any  # a NumPy array on the way in, a tensor inside the graph
@@ -25,48 +24,51 @@ class Behaviours(NamedTuple):
 
 class Batch(NamedTuple):
     candidates: Array  # [requests, candidates], 0 where the slot is empty
+    statistics: Array  # [requests, candidates, statistics]
     users: Array
     times: Array
     context_rows: Array
     context_numbers: Array
-    taken: Behaviours
-    passed: Behaviours
+    histories: tuple[Behaviours, ...]  # what was taken and, if the log has that, what was passed over
 
 
 @dataclass(frozen=True)
 class Shape:
     requests: int
-    steps: int
-    lanes: int
-    passed: int
+    grids: tuple[tuple[int, int], ...]
+    """Steps and lanes, for each kind of history."""
 
     @classmethod
-    def fitting(cls, census: Census, requests: int, history: int, passed_history: int, recurrent: bool) -> "Shape":
-        """Room for the mean history of `requests` requests, and at least for the longest allowed one."""
-        taken, passed = (1.05 * requests * total / census.requests for total in (census.taken, census.passed))
-        steps = history if recurrent else 1
-        lanes = math.ceil(max(taken, 2 * history) / steps)
-        return cls(requests, steps, lanes, math.ceil(max(passed, passed_history, 1)))
+    def fitting(cls, requests: int, mean_lengths: list[float], limits: list[int], recurrent: bool) -> "Shape":
+        """Room for histories of the mean length, and at least for two of the longest allowed."""
+        grids = []
+        for kind, limit in enumerate(limits):
+            steps = limit if recurrent and kind == 0 else 1
+            grids.append((steps, _rounded(max(requests * mean_lengths[kind], 2 * limit) / steps)))
+        return cls(requests, tuple(grids))
 
 
 def batches(block: Block, shape: Shape, order: np.ndarray) -> Iterator[tuple[np.ndarray, Batch, np.ndarray]]:
     """Yields which of the block's requests went into a batch, the batch, and its labels."""
-    queue = order.copy()
+    queue, kinds = order.copy(), list(zip(block.histories, shape.grids, strict=True))
     while len(queue):
         head = queue[: shape.requests]
-        fits = np.cumsum(block.taken.lengths[head]) <= shape.steps * shape.lanes
-        head = head[fits & (np.cumsum(block.passed.lengths[head]) <= shape.passed)]
-        slots = _first_slots(block.taken.lengths[head], shape.steps, shape.lanes)
-        chosen, postponed, slots = head[slots >= 0], head[slots < 0], slots[slots >= 0]
+        for histories, (steps, lanes) in kinds:
+            head = head[np.cumsum(histories.lengths[head]) <= steps * lanes]
+        slots = _first_slots(block.histories[0].lengths[head], *shape.grids[0])
+        chosen, postponed = head[slots >= 0], head[slots < 0]
         queue = queue[len(chosen) :]
         queue[: len(postponed)] = postponed
-        passed_slots = _first_slots(block.passed.lengths[chosen], 1, shape.passed)
-        per_request = (block.candidates, block.users, block.times, block.context_rows, block.context_numbers)
-        candidates, users, times, rows, numbers = (_filled(array[chosen], shape.requests) for array in per_request)
-        taken = _lay_out(block.taken, chosen, slots, shape.steps, shape.lanes)
-        passed = _lay_out(block.passed, chosen, passed_slots, 1, shape.passed)
-        batch = Batch(candidates, users, times, rows, numbers, taken, passed)
-        yield chosen, batch, _filled(block.labels[chosen], shape.requests)
+        starts = [slots[slots >= 0], *(_first_slots(other.lengths[chosen], *grid) for other, grid in kinds[1:])]
+        laid_out = tuple(_lay_out(kind, chosen, at, *grid) for (kind, grid), at in zip(kinds, starts, strict=True))
+        arrays = (_filled(getattr(block, name), chosen, shape.requests) for name in Batch._fields[:-1])
+        yield chosen, Batch._make([*arrays, laid_out]), _filled(block.labels, chosen, shape.requests)
+
+
+def _rounded(lanes: float) -> int:
+    """Up to one of four sizes a doubling, so that tomorrow's training finds today's compiled step."""
+    unit = 2 ** max(math.floor(math.log2(lanes)) - 3, 0)
+    return int(unit * math.ceil(lanes / unit))
 
 
 def _first_slots(lengths: np.ndarray, steps: int, lanes: int) -> np.ndarray:
@@ -90,7 +92,7 @@ def _first_slots(lengths: np.ndarray, steps: int, lanes: int) -> np.ndarray:
 def _lay_out(histories: Histories, chosen: np.ndarray, slots: np.ndarray, steps: int, lanes: int) -> Behaviours:
     lengths = histories.lengths[chosen]
     source = runs(histories.starts[chosen], lengths)
-    target = runs(slots, lengths, step=lanes if steps > 1 else 1)
+    target = runs(slots, lengths, step=lanes) if steps > 1 else slice(len(source))
     owners = np.repeat(np.arange(len(chosen), dtype=np.int32), lengths)
     grids = []
     for values in (histories.items[source], histories.times[source], owners):
@@ -99,7 +101,7 @@ def _lay_out(histories: Histories, chosen: np.ndarray, slots: np.ndarray, steps:
     return Behaviours(*grids)
 
 
-def _filled(values: np.ndarray, length: int) -> np.ndarray:
+def _filled(values: np.ndarray, chosen: np.ndarray, length: int) -> np.ndarray:
     padded = np.zeros((length, *values.shape[1:]), values.dtype)
-    padded[: len(values)] = values
+    padded[: len(chosen)] = values[chosen]
     return padded

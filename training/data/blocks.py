@@ -15,18 +15,18 @@ BLOCK_REQUESTS = 250_000
 class Block:
     candidates: np.ndarray  # [requests, candidates], padded
     labels: np.ndarray  # [requests, candidates]
+    statistics: np.ndarray  # [requests, candidates, statistics]
     users: np.ndarray
     times: np.ndarray
     context_rows: np.ndarray
     context_numbers: np.ndarray
-    taken: Histories
-    passed: Histories
+    histories: tuple[Histories, ...]
 
 
-def blocks(chunks: Iterable[Requests], features: Features, candidates: int) -> Iterator[Block]:
+def blocks(chunks: Iterable[Requests], features: Features) -> Iterator[Block]:
     waiting: list[Block] = []
     for chunk in chunks:
-        waiting.append(_encode(chunk, features, candidates))
+        waiting.append(_encode(chunk, features))
         if sum(len(part.times) for part in waiting) >= BLOCK_REQUESTS:
             yield _join(waiting)
             waiting = []
@@ -34,25 +34,29 @@ def blocks(chunks: Iterable[Requests], features: Features, candidates: int) -> I
         yield _join(waiting)
 
 
-def _encode(chunk: Requests, features: Features, width: int) -> Block:
-    count, items = len(chunk.times), features.items.index
+def _encode(chunk: Requests, features: Features) -> Block:
+    count, width, items = len(chunk.times), features.candidates, features.items.index
     candidates = np.full((count, width), PADDING, np.int32)
     candidates[:, 0] = items.encode(chunk.items)
     drawn = chunk.negatives.value_lengths().to_numpy()
     candidates.reshape(-1)[runs(np.arange(count) * width + 1, drawn)] = items.encode(chunk.negatives.flatten())
     labels = np.zeros((count, width), np.float32)
     labels[:, 0] = chunk.labels
+    statistics = np.zeros((count, width, 0), np.float32)
+    if features.statistics:
+        statistics = features.statistics.inputs(chunk.items, chunk.times)[:, None]
     categories = [field.encode(chunk.context[n]) for n, field in features.context_categories.items()]
     numbers = [chunk.context[n].to_numpy(zero_copy_only=False) for n in features.context_scalers]
+    kinds = (chunk.taken, chunk.passed)[: len(features.history_limits)]
     return Block(
         candidates=candidates,
         labels=labels,
+        statistics=statistics,
         users=features.users.index.encode(chunk.users),
         times=chunk.times,
         context_rows=columns(categories, count, np.int32),
         context_numbers=columns(numbers, count, np.float32),
-        taken=replace(chunk.taken, items=items.encode(chunk.taken.items)),
-        passed=replace(chunk.passed, items=items.encode(chunk.passed.items)),
+        histories=tuple(replace(kind, items=items.encode(kind.items)) for kind in kinds),
     )
 
 
@@ -62,11 +66,11 @@ def _join(parts: list[Block]) -> Block:
         for field in fields(Block)
         if field.type is np.ndarray
     }
-    taken, passed = [part.taken for part in parts], [part.passed for part in parts]
-    return Block(**arrays, taken=_join_histories(taken), passed=_join_histories(passed))
+    kinds = zip(*(part.histories for part in parts), strict=True)
+    return Block(**arrays, histories=tuple(map(_join_histories, kinds)))
 
 
-def _join_histories(parts: list[Histories]) -> Histories:
+def _join_histories(parts: tuple[Histories, ...]) -> Histories:
     shifts = np.cumsum([0] + [len(part.times) for part in parts[:-1]])
     return Histories(
         np.concatenate([part.items for part in parts]),

@@ -20,6 +20,10 @@ class Census:
         for chunk in chunks:
             self._add(chunk)
 
+    def mean_lengths(self) -> list[float]:
+        """Of the histories of what was taken, and of what was passed over."""
+        return [total / max(self.requests, 1) for total in (self.taken, self.passed)]
+
     def _add(self, chunk: Requests) -> None:
         candidates = pa.concat_arrays([chunk.items, chunk.negatives.flatten()])
         self.requests += len(chunk.times)

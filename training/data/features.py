@@ -1,6 +1,6 @@
 """A model version's vocabularies, with the catalogue and the profiles encoded by them."""
 
-from collections import Counter
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +13,7 @@ from dinflow.core.settings import Settings
 from dinflow.core.settings.data import Users
 from dinflow.training.data.census import Census, observe
 from dinflow.training.data.requests import runs
+from dinflow.training.data.statistics import ItemStatistics
 from dinflow.training.data.vocabulary import Vocabulary
 
 PADDING = 0
@@ -28,27 +29,56 @@ class Entities:
     numbers: np.ndarray  # [entities, numeric features], NaN where missing
     scalers: list[StandardScaler]
 
+    def ids(self) -> pa.Array:
+        return pa.array([None, None, *self.index.ids], pa.string())
+
 
 class Features:
     """All categorical fields share one embedding table, each with its own range of rows."""
 
-    def __init__(self, settings: Settings, census: Census, catalogue: pa.Table, profiles: pa.Table) -> None:
-        self._training = settings.training
-        self.table_size = PADDING + 1
-        self.item_ids = self._field(census.items)
-        self.items, catalogue, shown = self._entities(settings.items, catalogue, census.items, self.item_ids.ids)
-        self.item_id_rows = self.item_ids.encode(_ids(self.items.index))
-        self.item_categories = self._categories(catalogue, shown)
-        self.users, _, _ = self._entities(settings.users, profiles, census.users, pd.Index([]))
+    def __init__(
+        self,
+        settings: Settings,
+        census: Census,
+        catalogue: pa.Table,
+        profiles: pa.Table,
+        statistics: ItemStatistics | None,
+    ) -> None:
+        self._training, self.statistics, limits = settings.training, statistics, settings.samples
+        self.candidates = settings.candidates
+        passed = [limits.passed_history] if limits.passed_history and not settings.sampled else []
+        self.history_limits = [limits.history, *passed]
+        self.fields: list[Vocabulary] = []
+        self.occurrences = np.ones(PADDING + 1, np.float32)
+        """For each row of the table, the number of training samples whose candidate or context has it."""
+
+        item_ids = self._field(census.items)
+        listed = [*item_ids.ids, *(statistics.items.ids if statistics else [])]
+        self.items, catalogue, shown = self._entities(settings.items, catalogue, census.items, listed)
+        self.item_id_rows = item_ids.encode(self.items.ids())
+        self.item_categories = np.zeros((len(catalogue), 0), np.int32)
+        if settings.items and settings.items.category:
+            self.item_categories = self._categories(catalogue, shown)
+        self.users, _, _ = self._entities(settings.users, profiles, census.users, [])
         kinds = list(settings.events.context.values())
         self.context_categories = {n: self._field(census.categories[n]) for n, k in enumerate(kinds) if k == "category"}
         self.context_scalers = {n: census.numbers[n] for n, kind in enumerate(kinds) if kind == "number"}
 
-    def _field(self, counts: Counter[str] | dict[str, int]) -> Vocabulary:
+    def statistics_at(self, time: int) -> np.ndarray:
+        """[items, statistics], as of the start of that time's day."""
+        ids = self.items.ids()
+        if self.statistics is None:
+            return np.zeros((len(ids), 0), np.float32)
+        return self.statistics.inputs(ids, np.full(len(ids), time))
+
+    def _field(self, counts: Mapping[str, int]) -> Vocabulary:
         frequent = [value for value, count in counts.items() if count >= self._training.min_count]
         frequent.sort(key=lambda value: (-counts[value], value))
-        vocabulary = Vocabulary(frequent[: self._training.max_vocabulary], unknown=self.table_size)
-        self.table_size = vocabulary.end
+        vocabulary = Vocabulary(frequent[: self._training.max_vocabulary], unknown=len(self.occurrences))
+        # The row of unknown ids also stands in for missing and hidden ones, so it counts as common.
+        occurrences = [1 + sum(counts.values()), *(counts[value] for value in vocabulary.ids)]
+        self.occurrences = np.concatenate([self.occurrences, occurrences], dtype=np.float32)
+        self.fields.append(vocabulary)
         return vocabulary
 
     def _encoded(self, values: pa.Array, occurrences: np.ndarray) -> np.ndarray:
@@ -56,14 +86,14 @@ class Features:
         return self._field(counts.to_dict()).encode(values)
 
     def _entities(
-        self, source: Users | None, table: pa.Table, counts: Counter[str], also: pd.Index
+        self, source: Users | None, table: pa.Table, counts: Mapping[str, int], also: Iterable[str]
     ) -> tuple[Entities, pa.Table, np.ndarray]:
         """Also gives the table in the entities' order, and how often training meets each."""
         listed = pd.Index(table["id"].to_pylist(), dtype=object)
         index = Vocabulary({*listed, *also}, unknown=1)
         places = np.concatenate([[-1, -1], listed.get_indexer(index.ids)])
         table = table.take(pa.array(places, mask=places < 0))
-        occurrences = np.array([0, 0, *(counts[known] for known in index.ids)])
+        occurrences = np.array([0, 0, *(counts.get(known, 0) for known in index.ids)])
         rows, numbers = [], []
         for n, kind in enumerate(source.features.values() if source else []):
             column = table[f"feature_{n}"].combine_chunks()
@@ -78,13 +108,11 @@ class Features:
         return entities, table, occurrences
 
     def _categories(self, catalogue: pa.Table, occurrences: np.ndarray) -> np.ndarray:
-        """[items, most categories of an item], padded. Without any category there are no columns."""
-        if "categories" not in catalogue.column_names:
-            return np.zeros((len(catalogue), 0), np.int32)
+        """[items, most categories of an item], padded."""
         lists = pc.list_slice(catalogue["categories"].combine_chunks(), 0, MAX_CATEGORIES)
         lengths = lists.value_lengths().fill_null(0).to_numpy()
         owners = np.repeat(np.arange(len(lists)), lengths)
-        grid = np.full((len(lists), lengths.max()), PADDING, np.int32)
+        grid = np.full((len(lists), lengths.max(initial=1)), PADDING, np.int32)
         grid[owners, runs(np.zeros_like(lengths), lengths)] = self._encoded(lists.flatten(), occurrences[owners])
         return grid
 
@@ -92,7 +120,3 @@ class Features:
 def columns(arrays: list[np.ndarray], length: int, dtype: type) -> np.ndarray:
     """[length, len(arrays)], also when there are none."""
     return np.array(arrays, dtype).reshape(len(arrays), length).T
-
-
-def _ids(index: Vocabulary) -> pa.Array:
-    return pa.array([None, None, *index.ids], pa.string())

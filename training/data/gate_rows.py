@@ -1,19 +1,17 @@
 """A day's newest samples, as requests to a registered model."""
 
-from collections import Counter
 from dataclasses import dataclass
 from datetime import date
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
-from dinflow.core.days import day_of
 from dinflow.core.settings import Settings
 from dinflow.training.data.requests import Requests, read_requests
+from dinflow.training.data.statistics import ItemStatistics
 from dinflow.training.data.window import Window
-
-PRIOR_IMPRESSIONS = 20  # pulls the click rate of a rarely shown item towards the mean
 
 
 @dataclass(frozen=True)
@@ -25,18 +23,21 @@ class GateRows:
     users: np.ndarray
     times: np.ndarray
     popularity: np.ndarray
+    """Over the window's days before these rows: the click rate, or the count in a log of positives."""
 
 
 def gate_rows(settings: Settings, day: date) -> GateRows:
     window = Window(settings, day)
-    span = window.split().gate
+    span = window.split.gate
     chunks = list(read_requests(window, span))
     requests = pd.concat([_as_frame(chunk, list(settings.events.context)) for chunk in chunks], ignore_index=True)
     sizes = requests["candidates"].map(len).to_numpy()
     labels = np.zeros(sizes.sum(), np.int64)
     labels[np.cumsum(sizes) - sizes] = np.concatenate([chunk.labels for chunk in chunks])
     users, times = (np.repeat(requests[column].to_numpy(), sizes) for column in ("user_id", "time"))
-    popularity = _popularity(window, requests["candidates"].explode(), day_of(span.start, settings.timezone))
+    statistics, before = ItemStatistics(window), np.full(len(labels), span.start)
+    items = pa.array(requests["candidates"].explode(), pa.string())
+    popularity = statistics.counts(items, before)[1] if settings.sampled else statistics.click_rates(items, before)
     return GateRows(requests, labels, users, times, popularity)
 
 
@@ -65,20 +66,3 @@ def _as_frame(chunk: Requests, context: list[str]) -> pd.DataFrame:
             },
         }
     )
-
-
-def _popularity(window: Window, items: pd.Series, before: date) -> np.ndarray:
-    """Over the window's days before the gate's rows: the click rate, or the count in a log of positives."""
-    shown: Counter[str] = Counter()
-    taken: Counter[str] = Counter()
-    for partition in window.partitions:
-        for batch in window.lake.batches(f"{partition.folder}/statistics", rows=262_144):
-            counts = batch.to_pandas()
-            counts = counts[(counts["day"] >= window.first_day) & (counts["day"] < before)]
-            for column, totals in (("shown", shown), ("taken", taken)):
-                totals.update(counts.groupby("item_id")[column].sum().to_dict())
-    positives, impressions = (np.array([totals[item] for item in items], float) for totals in (taken, shown))
-    if window.settings.sampled:
-        return positives
-    prior = PRIOR_IMPRESSIONS * taken.total() / max(shown.total(), 1)
-    return (positives + prior) / (impressions + PRIOR_IMPRESSIONS)

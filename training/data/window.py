@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -50,13 +51,13 @@ class Window:
             raise InputError(f"The lake has no samples for {day}. Build them with `dinflow run --day {day}`.")
         totals = np.cumsum([manifest.days[built].events for built in days])
         wanted = max(MIN_DAYS, int(np.searchsorted(totals, settings.training.window_events)) + 1)
-        self.first_day = days[:wanted][-1]
-        self.span = Span(day_start(self.first_day, settings.timezone), day_end(day, settings.timezone))
-        self.partitions = manifest.samples_between(self.first_day, day)
+        self.days = days[:wanted][::-1]
+        self.span = Span(day_start(self.days[0], settings.timezone), day_end(day, settings.timezone))
+        self.partitions = manifest.samples_between(self.days[0], day)
         self.items = snapshot_for(manifest.items, day) if settings.items else None
         self.users = snapshot_for(manifest.users, day) if settings.users else None
-        self.data_fingerprint = manifest.days[day].fingerprint
-        self.candidates = 1 + settings.samples.negatives if settings.sampled else 1
+        self.fingerprints = {built: manifest.days[built].fingerprint for built in days}
+        self.data_fingerprint = self.fingerprints[day]
 
     def user_rows(self, columns: list[str] | None = None) -> Iterator[pa.RecordBatch]:
         for partition in self.partitions:
@@ -65,11 +66,12 @@ class Window:
     def snapshot(self, snapshot: Snapshot | None) -> pa.Table:
         return self.lake.table(snapshot.folder) if snapshot else pa.table({"id": pa.array([], pa.string())})
 
+    @cached_property
     def split(self) -> Split:
         """Train, validation, gate. The last two are sized by rows, and equal times stay together."""
         count = sum(len(times) for times in self._times(self.span))
         wanted = max(HELD_OUT_SHARE * count, min(ENOUGH_HELD_OUT, SMALL_LOG_SHARE * count), 1)
-        held_out = int(min(wanted, MAX_HELD_OUT_CANDIDATES // self.candidates))
+        held_out = int(min(wanted, MAX_HELD_OUT_CANDIDATES // self.settings.candidates))
         gate = self._newest(held_out, before=self.span.end)
         validation = self._newest(held_out, before=gate.start)
         return Split(Span(self.span.start, validation.start), validation, gate)

@@ -7,10 +7,10 @@ from dinflow.training.layers.perceptron import Perceptron, dense
 
 
 class ActivationUnit(keras.layers.Layer):
-    def __init__(self, size: int, units: list[int]) -> None:
+    def __init__(self, size: int, units: list[int], activation: str) -> None:
         super().__init__()
         self.first = dense(4 * size, units[0])
-        self.rest = Perceptron(units)
+        self.rest = Perceptron(units, activation)
 
     def call(
         self, candidates: tf.Tensor, behaviours: tf.Tensor, requests: tf.Tensor, real: tf.Tensor, training: bool = False

@@ -2,6 +2,8 @@
 
 u = sigmoid(Wu i + Uu h + bu),  r = sigmoid(Wr i + Ur h + br),  c = tanh(Wc i + r * Uc h + bc)
 h' = (1 - a * u) * h + a * u * c
+
+AGRU is the same with u = 1. AIGRU is the plain GRU on the input a * i.
 """
 
 from collections.abc import Callable
@@ -11,10 +13,13 @@ import tensorflow as tf
 
 from dinflow.training.layers.perceptron import dense
 
+WIDE_OPEN = 1e4  # a bias at which a gate's sigmoid is exactly 1
+
 
 class Augru(keras.layers.Layer):
-    def __init__(self, size: int) -> None:
+    def __init__(self, size: int, variant: str = "augru") -> None:
         super().__init__()
+        self.variant = variant
         self.projection = dense(size, 3 * size)
         self.recurrent = self.add_weight(shape=(size, 3 * size), initializer="orthogonal")
 
@@ -24,10 +29,15 @@ class Augru(keras.layers.Layer):
         `inputs` is [steps, lanes, size] and `attention` [steps, lanes, candidates]. `continues` is
         [steps, lanes], and 0 where a history begins, so that several can follow each other down a lane.
         """
-        projected = tf.tensordot(inputs, self.projection.kernel, 1) + self.projection.bias
+        projected = tf.tensordot(inputs, self.projection.kernel, 1)[:, :, None]
+        attention, bias = attention[..., None], self.projection.bias
+        if self.variant == "aigru":
+            projected, attention = projected * attention, tf.ones_like(attention)
+        elif self.variant == "agru":
+            bias = bias + tf.repeat([WIDE_OPEN, 0, 0], self.recurrent.shape[0])
         scan = _differentiable_scan if training else _scan
         kernel = tf.convert_to_tensor(self.recurrent)
-        return scan(projected[:, :, None], kernel, attention[..., None], continues[..., None, None])
+        return scan(projected + bias, kernel, attention, continues[..., None, None])
 
 
 def _gates(projected: tf.Tensor, kernel: tf.Tensor, state: tf.Tensor) -> tuple[tf.Tensor, ...]:
@@ -73,8 +83,9 @@ def _differentiable_scan(
         carried = tf.scan(retreat, steps, tf.zeros_like(states[0]), reverse=True)
         total = upstream + tf.concat([carried[1:], tf.zeros_like(carried[:1])], 0)
         tripled = tf.concat([total] * 3, -1)
+        by_input = tripled * tf.concat([by_update, by_reset, by_proposal], -1)
         return (
-            tf.reduce_sum(tripled * tf.concat([by_update, by_reset, by_proposal], -1), 2, keepdims=True),
+            tf.reduce_sum(by_input, 2, keepdims=True) if projected.shape[2] == 1 else by_input,
             tf.tensordot(previous, tripled * by_recurrent, [[0, 1, 2], [0, 1, 2]]),
             tf.reduce_sum(total * update * (proposal - previous), -1, keepdims=True),
             None,

@@ -3,42 +3,45 @@
 import tensorflow as tf
 
 from dinflow.core.settings.learning import Training
+from dinflow.training.layers.activation_unit import ActivationUnit
 from dinflow.training.layers.augru import Augru
+from dinflow.training.layers.bilinear_attention import BilinearAttention
 from dinflow.training.layers.embedding import Embedding
 from dinflow.training.layers.history import History
-from dinflow.training.layers.perceptron import dense
-from dinflow.training.models.ranker import Ranker
+from dinflow.training.models.base import Base
+from dinflow.training.models.ranker import Answer
 
 
-class Dien(Ranker):
+class Dien(Base):
     recurrent = True
 
     def __init__(self, embedding: Embedding, settings: Training) -> None:
         super().__init__(embedding, settings)
-        self.size = embedding.item_size
-        self.extractor = Augru(self.size)
-        self.attention = dense(self.size, self.size, use_bias=False)
-        self.evolution = Augru(self.size)
+        self.extractor = Augru(self.item_size)
+        if settings.dien.attention == "bilinear":
+            self.attention = BilinearAttention(self.item_size)
+        else:
+            self.attention = ActivationUnit(self.item_size, settings.attention_units, settings.activation)
+        self.evolution = Augru(self.item_size, settings.dien.evolution)
+        self.auxiliary_weight = settings.dien.auxiliary_weight
 
-    def interest(
-        self, candidates: tf.Tensor, behaviours: tf.Tensor, history: History, training: bool
-    ) -> tuple[tf.Tensor, tf.Tensor]:
-        grid, width = tf.shape(history.grid.items), tf.shape(candidates)[1]
+    def interest(self, candidates: tf.Tensor, behaviours: tf.Tensor, history: History, training: bool) -> Answer:
+        grid, width, size = tf.shape(history.grid.items), tf.shape(candidates)[1], self.item_size
         owners = tf.where(history.grid.items > 0, history.grid.requests, -1)
         real = tf.cast(owners >= 0, tf.float32)
         followed = tf.cast(owners[1:] == owners[:-1], tf.float32) * real[1:]
         continues, is_last = tf.pad(followed, [[1, 0], [0, 0]]), real - tf.pad(followed, [[0, 1], [0, 0]])
 
-        inputs = tf.reshape(behaviours, [grid[0], grid[1], self.size])
+        inputs = tf.reshape(behaviours, [grid[0], grid[1], size])
         interests = self.extractor(inputs, real[..., None], continues, training=training)[:, :, 0]
-        keys = self.attention(tf.reshape(interests, [-1, self.size]))
-        weights = history.softmax(tf.reduce_sum(keys[:, None] * tf.gather(candidates, history.requests), -1))
+        flat = tf.reshape(interests, [-1, size])
+        weights = history.softmax(self.attention(candidates, flat, history.requests, history.pairs, training=training))
         states = self.evolution(interests, tf.reshape(weights, [grid[0], grid[1], width]), continues, training=training)
-        final = history.total(tf.reshape(states * is_last[..., None, None], [-1, width, self.size]))
-        if not training:
-            return final, tf.zeros([])
+        final = history.total(tf.reshape(states * is_last[..., None, None], [-1, width, size]))
+        if not (training and self.auxiliary_weight):
+            return Answer(final, weights)
         items = tf.reshape(history.vectors, tf.shape(inputs))
-        return final, auxiliary_loss(interests[:-1], items[1:], followed)
+        return Answer(final, weights, self.auxiliary_weight * auxiliary_loss(interests[:-1], items[1:], followed))
 
 
 def auxiliary_loss(interests: tf.Tensor, following: tf.Tensor, followed: tf.Tensor) -> tf.Tensor:

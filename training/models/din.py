@@ -6,17 +6,19 @@ from dinflow.core.settings.learning import Training
 from dinflow.training.layers.activation_unit import ActivationUnit
 from dinflow.training.layers.embedding import Embedding
 from dinflow.training.layers.history import History
-from dinflow.training.models.ranker import Ranker
+from dinflow.training.models.base import Base
+from dinflow.training.models.ranker import Answer
 
 
-class Din(Ranker):
+class Din(Base):
     def __init__(self, embedding: Embedding, settings: Training) -> None:
         super().__init__(embedding, settings)
-        self.attention = ActivationUnit(embedding.item_size, settings.attention_units)
+        self.attention = ActivationUnit(self.item_size, settings.attention_units, settings.activation)
+        self.softmax = settings.din.softmax
 
-    def interest(
-        self, candidates: tf.Tensor, behaviours: tf.Tensor, history: History, training: bool
-    ) -> tuple[tf.Tensor, tf.Tensor]:
-        # No softmax: the total weight says how strong the interest is.
+    def interest(self, candidates: tf.Tensor, behaviours: tf.Tensor, history: History, training: bool) -> Answer:
         weights = self.attention(candidates, behaviours, history.requests, history.pairs, training=training)
-        return history.total(weights[..., None] * behaviours[:, None]), tf.zeros([])
+        # Without the softmax, the total weight says how strong the interest is.
+        if self.softmax:
+            weights = history.softmax(weights)
+        return Answer(history.total(weights[..., None] * behaviours[:, None]), weights)

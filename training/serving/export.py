@@ -1,12 +1,13 @@
 """Log a trained model to the active MLflow run, with the ranker's signature."""
 
+import warnings
 from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import mlflow
 from mlflow.models import ModelSignature
-from mlflow.types import ColSpec, DataType, Schema
+from mlflow.types import ColSpec, DataType, ParamSchema, ParamSpec, Schema
 from mlflow.types.schema import Array
 
 from dinflow.core.settings import Settings
@@ -21,9 +22,11 @@ def log_ranker(trainer: Trainer) -> str:
     """Gives the logged model's URI."""
     settings = trainer.window.settings
     context = settings.events.context
-    with TemporaryDirectory() as scratch:
+    with TemporaryDirectory() as scratch, warnings.catch_warnings():
+        # With an example, MLflow would load the model once more, which the gate does anyway.
+        warnings.filterwarnings("ignore", ".*An input example was not provided")
         graph = Path(scratch) / "graph"
-        save_graph(trainer.learner, trainer.features, settings.samples, graph)
+        save_graph(trainer, graph)
         logged = mlflow.pyfunc.log_model(
             name="ranker",
             python_model=str(Path(__file__).with_name("pyfunc.py")),
@@ -52,4 +55,5 @@ def _signature(settings: Settings) -> ModelSignature:
         ColSpec(DataType.long, "time", required=False),
         *(ColSpec(types[kind], name, required=False) for name, kind in settings.events.context.items()),
     ]
-    return ModelSignature(Schema([*inputs]), Schema([ColSpec(Array(DataType.double), "scores")]))
+    outputs = Schema([ColSpec(Array(DataType.double), "scores")])
+    return ModelSignature(Schema([*inputs]), outputs, ParamSchema([ParamSpec("explain", DataType.boolean, False)]))

@@ -5,40 +5,47 @@ from pathlib import Path
 import numpy as np
 import tensorflow as tf
 
-from dinflow.core.settings.data import Samples
 from dinflow.training.data.batches import Batch, Behaviours
-from dinflow.training.data.features import Features
 from dinflow.training.data.vocabulary import Vocabulary
-from dinflow.training.learner import Learner
+from dinflow.training.trainer import Trainer
 
 
-def save_graph(learner: Learner, features: Features, limits: Samples, folder: Path) -> None:
+def save_graph(trainer: Trainer, folder: Path) -> None:
+    learner, features, gate = trainer.learner, trainer.features, trainer.split.gate
     module = tf.Module()
-    module.state = [learner.embedding, *learner.weights]
+    module.state = [learner.embedding, *(variable.value for variable in learner.model.variables)]
+    # With the newest statistics alone, the gate would be scoring its own labels.
+    module.statistics = tf.Variable(np.concatenate([features.statistics_at(time) for time in gate]), trainable=False)
     module.items, module.users = _lookup(features.items.index), _lookup(features.users.index)
     module.context = [_lookup(vocabulary) for vocabulary in features.context_categories.values()]
 
-    def score(inputs: dict[str, tf.Tensor]) -> tf.Tensor:
+    def score(inputs: dict[str, tf.Tensor]) -> dict[str, tf.Tensor]:
         def ragged(values: tf.Tensor, lengths: str) -> tf.RaggedTensor:
             return tf.RaggedTensor.from_row_lengths(values, inputs[lengths], validate=False)
 
-        def behaviours(label: int, limit: int, recurrent: bool) -> Behaviours:
+        def newest(label: int, limit: int) -> tuple[tf.Tensor, tf.Tensor]:
             wanted = ragged(inputs["history_labels"] == label, "history_lengths")
             places = tf.ragged.boolean_mask(ragged(tf.range(tf.size(history)), "history_lengths"), wanted)
-            return _lay_out(places[:, -limit:] if limit else places[:, :0], history, inputs["history_times"], recurrent)
+            return _lay_out(places[:, -limit:], learner.model.recurrent and label == 1)
 
         history = module.items.lookup(inputs["history_items"])
         context = [table.lookup(inputs["categories"][:, n, None]) for n, table in enumerate(module.context)]
+        grids = [newest(label, limit) for label, limit in zip((1, 0), features.history_limits, strict=False)]
+        padded = [tf.pad(values, [[1, 0]]) for values in (history, inputs["history_times"])]
+        candidates = ragged(module.items.lookup(inputs["candidates"]), "candidate_counts").to_tensor()
+        newer = tf.cast(inputs["times"] >= gate.end, tf.int32)[:, None]
         batch = Batch(
-            candidates=ragged(module.items.lookup(inputs["candidates"]), "candidate_counts").to_tensor(),
+            candidates=candidates,
+            statistics=tf.gather(module.statistics, candidates + newer * features.items.index.end),
             users=module.users.lookup(inputs["users"]),
             times=inputs["times"],
             context_rows=tf.concat([tf.zeros([tf.size(inputs["users"]), 0], tf.int32), *context], 1),
             context_numbers=inputs["numbers"],
-            taken=behaviours(1, limits.history, learner.model.recurrent),
-            passed=behaviours(0, limits.passed_history, False),
+            histories=tuple(Behaviours(*(tf.gather(values, grid) for values in padded), of) for grid, of in grids),
         )
-        return learner.probabilities(batch)
+        answer = learner.answer(batch)
+        places = tf.reshape(grids[0][0], [-1]) - 1
+        return {"scores": tf.sigmoid(answer.values), "attention": answer.attention, "places": places}
 
     flat = {tf.string: ["users", "candidates", "history_items"]}
     flat[tf.int64] = ["times", "candidate_counts", "history_lengths", "history_times", "history_labels"]
@@ -49,15 +56,15 @@ def save_graph(learner: Learner, features: Features, limits: Samples, folder: Pa
     tf.saved_model.save(module, str(folder), signatures={})
 
 
-def _lay_out(places: tf.RaggedTensor, items: tf.Tensor, times: tf.Tensor, recurrent: bool) -> Behaviours:
-    """A lane for each request, or one step for all. One empty slot is added, so that no grid is without any."""
+def _lay_out(places: tf.RaggedTensor, recurrent: bool) -> tuple[tf.Tensor, tf.Tensor]:
+    """Each slot's behaviour, counted from 1, and its request. One empty slot is added, so that every grid has one."""
     if recurrent:
         grid = tf.transpose(tf.pad((places + 1).to_tensor(), [[0, 0], [0, 1]]))
         requests = tf.broadcast_to(tf.range(tf.shape(grid)[1]), tf.shape(grid))
     else:
         grid = tf.pad(places.values + 1, [[0, 1]])[None]
         requests = tf.pad(tf.cast(places.value_rowids(), tf.int32), [[0, 1]])[None]
-    return Behaviours(tf.gather(tf.pad(items, [[1, 0]]), grid), tf.gather(tf.pad(times, [[1, 0]]), grid), requests)
+    return grid, requests
 
 
 def _lookup(vocabulary: Vocabulary) -> tf.lookup.StaticHashTable:

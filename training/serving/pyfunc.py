@@ -27,11 +27,17 @@ class RankerModel(PythonModel):
         requests = self._completed(model_input.reset_index(drop=True))
         counts = requests["candidates"].map(len).to_numpy()
         scores: list[list[float]] = [[] for _ in counts]
+        attention: list[list[list[float]]] = [[] for _ in counts]
+        explain = bool(params and params.get("explain"))
         for rows in _groups(counts):
-            grid = self._graph.score(self._flat(requests.iloc[rows])).numpy()
-            for row, values in zip(rows, grid.tolist(), strict=True):
+            inputs = self._flat(requests.iloc[rows])
+            answer = self._graph.score(inputs)
+            for row, values in zip(rows, answer["scores"].numpy().tolist(), strict=True):
                 scores[row] = values[: counts[row]]
-        return pd.DataFrame({"scores": scores}, index=model_input.index)
+            if explain:
+                for row, weights in zip(rows, _attention(answer, inputs["history_lengths"]), strict=True):
+                    attention[row] = weights[: counts[row]].tolist()
+        return pd.DataFrame({"scores": scores} | ({"attention": attention} if explain else {}), index=model_input.index)
 
     def _completed(self, requests: pd.DataFrame) -> pd.DataFrame:
         """With every optional column, and histories that agree in length."""
@@ -74,6 +80,15 @@ def _groups(counts: np.ndarray) -> Iterator[np.ndarray]:
         size = max(1, CANDIDATES_A_CALL // counts[order[0]])
         yield order[:size]
         order = order[size:]
+
+
+def _attention(answer: dict[str, Any], lengths: np.ndarray) -> list[np.ndarray]:
+    """For each request, [candidates, history]. A behaviour that was passed over or cut off has no weight."""
+    slots = answer["attention"].numpy()
+    # Empty slots have the place -1, which is the spare last column.
+    weights = np.zeros((slots.shape[1], lengths.sum() + 1))
+    weights[:, answer["places"].numpy()] = slots.T
+    return np.split(weights, np.cumsum(lengths), 1)[:-1]
 
 
 def _text(values: np.ndarray) -> np.ndarray:

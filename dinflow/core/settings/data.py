@@ -1,6 +1,7 @@
 """Settings that say where the input is, how to read it and how to make samples of it."""
 
 import codecs
+import re
 from typing import Literal, Self
 
 from pydantic import Field, field_validator, model_validator
@@ -11,6 +12,7 @@ Kind = Literal["category", "number"]
 
 # Context columns keep their names in exported samples and in the model's signature, beside these.
 RESERVED = {"user_id", "item_id", "time", "label", "candidates", "history_items", "history_times", "history_labels"}
+SQL_WORDS = {"and", "or", "not", "in", "is", "null", "between", "like", "true", "false"}
 
 
 class Table(Section):
@@ -39,8 +41,11 @@ class Events(Table):
 
     @model_validator(mode="after")
     def _context_is_context(self) -> Self:
+        code = re.sub(r"'[^']*'", "", self.label or "").lower()
+        label_columns = set(re.findall(r"\b[^\W\d]\w*\b(?!\s*\()", code)) - SQL_WORDS
+        given_away = label_columns <= {column.lower() for column in self.context}
         for column in self.context:
-            if column == self.label:
+            if column == self.label or (given_away and column.lower() in label_columns):
                 raise ValueError(f"`{column}` is the label, so a model must not see it; take it out of context")
             if column in RESERVED:
                 raise ValueError(f"the model has an input of its own called `{column}`; take it out of context")

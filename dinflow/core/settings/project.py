@@ -43,3 +43,8 @@ class Settings(Section):
     def sampled(self) -> bool:
         """Whether the log holds positives only, so that negatives are sampled."""
         return self.events.label is None
+
+    @property
+    def candidates(self) -> int:
+        """How many a sample has at most: the logged item, and its sampled negatives."""
+        return 1 + self.samples.negatives if self.sampled else 1

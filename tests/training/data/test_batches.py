@@ -15,19 +15,19 @@ def histories(lengths):
 @settings(derandomize=True, deadline=None)
 @given(
     st.lists(st.tuples(st.integers(0, 6), st.integers(0, 3)), min_size=1, max_size=40),
-    st.sampled_from([Shape(8, 1, 12, 5), Shape(8, 6, 2, 5), Shape(5, 6, 4, 20)]),
+    st.sampled_from([Shape(8, ((1, 12), (1, 5))), Shape(8, ((6, 2), (1, 5))), Shape(5, ((6, 4), (1, 20)))]),
 )
 def test_every_request_comes_once_with_its_whole_history_in_order(lengths, shape):
     taken, passed = map(histories, np.array(lengths).T)
     ids = np.arange(1, len(lengths) + 1)
-    block = Block(ids[:, None], ids[:, None], ids, ids, ids[:, None], ids[:, None], taken, passed)
+    block = Block(ids[:, None], ids[:, None], ids, ids, ids, ids[:, None], ids[:, None], (taken, passed))
     seen = []
     for chosen, batch, labels in batches(block, shape, np.arange(len(ids))[::-1]):
         seen += chosen.tolist()
-        assert batch.taken.items.shape == (shape.steps, shape.lanes)
+        assert batch.histories[0].items.shape == shape.grids[0]
         assert labels.ravel().tolist() == [*ids[chosen], *[0] * (shape.requests - len(chosen))]
         for place, request in enumerate(chosen):
-            for grid, source in ((batch.taken, taken), (batch.passed, passed)):
+            for grid, source in zip(batch.histories, block.histories, strict=True):
                 own = (grid.requests == place) & (grid.items > 0)
                 start = source.starts[request]
                 assert grid.items[own].tolist() == source.items[start : start + source.lengths[request]].tolist()

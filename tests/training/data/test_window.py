@@ -12,7 +12,7 @@ from tests.training.toy_lake import DAY, toy_project
 
 def test_the_split_is_by_time_and_ends_with_the_day(tmp_path):
     window = Window(toy_project(tmp_path), date(2024, 3, 3))
-    split = window.split()
+    split = window.split
     train, validation, gate, everything = (
         np.concatenate([chunk.times for chunk in read_requests(window, span)])
         for span in (split.train, split.validation, split.gate, window.span)
@@ -23,7 +23,7 @@ def test_the_split_is_by_time_and_ends_with_the_day(tmp_path):
 
 
 def test_the_window_keeps_the_newest_days(tmp_path):
-    assert Window(toy_project(tmp_path, window_events=10), DAY).first_day == date(2024, 3, 2)
+    assert Window(toy_project(tmp_path, window_events=10), DAY).days[0] == date(2024, 3, 2)
 
 
 def test_a_day_that_is_not_built_is_refused(tmp_path):

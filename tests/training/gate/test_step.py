@@ -8,7 +8,8 @@ import pytest
 from dinflow.core.errors import DinflowError
 from dinflow.core.registry import Registry
 from dinflow.pipeline.gate import gate
-from dinflow.pipeline.train import fingerprint_of
+from dinflow.pipeline.train import work_fingerprint
+from dinflow.training.data.window import Window
 from tests.core.store import add_version
 from tests.training.toy_lake import DAY, toy_project
 
@@ -24,7 +25,9 @@ def test_the_challenger_is_the_best_by_validation_among_current_versions(setting
     with pytest.raises(DinflowError, match=f"dinflow run --day {DAY}"):
         gate(settings, DAY)
     din, dien = (
-        add_version(registry, DAY.day, model, fingerprint=fingerprint_of(settings, DAY, model), validation_auc=auc)
+        add_version(
+            registry, DAY.day, model, fingerprint=work_fingerprint(Window(settings, DAY), model), validation_auc=auc
+        )
         for model, auc in (("din", 0.7), ("dien", 0.8))
     )
     assert gate(settings, DAY).version == dien.version

@@ -8,7 +8,7 @@ from scipy.special import expit
 from dinflow.training.layers.activation_unit import ActivationUnit
 from dinflow.training.layers.augru import Augru
 from dinflow.training.layers.dice import Dice
-from dinflow.training.layers.embedding import INITIAL_ACCUMULATOR, RowAdagrad
+from dinflow.training.layers.row_adagrad import INITIAL_ACCUMULATOR, RowAdagrad
 from dinflow.training.models.dien import auxiliary_loss
 
 
@@ -50,7 +50,12 @@ def test_dice_trains_on_the_moments_of_real_rows_and_infers_with_their_average(n
 
 
 def test_the_activation_unit_is_a_perceptron_on_the_joined_inputs(normal):
-    unit, candidates, behaviours, requests = ActivationUnit(4, [5, 3]), normal(2, 3, 4), normal(5, 4), [0, 0, 1, 1, 1]
+    unit, candidates, behaviours, requests = (
+        ActivationUnit(4, [5, 3], "dice"),
+        normal(2, 3, 4),
+        normal(5, 4),
+        [0, 0, 1, 1, 1],
+    )
     for variable in unit.trainable_variables:
         variable.assign(normal(*variable.shape))
     q, e = np.broadcast_arrays(candidates[requests], behaviours[:, None])
@@ -93,8 +98,8 @@ def test_the_auxiliary_loss_averages_over_real_steps_only(normal):
 
 def test_adagrad_moves_only_the_given_rows():
     table = tf.Variable(tf.zeros([3, 2]))
-    optimiser = RowAdagrad(table)
+    optimiser = RowAdagrad(table, 0.1, np.ones(3), 0)
     for _ in range(2):
-        optimiser.apply(tf.constant([1]), tf.constant([[3.0, -3.0]]), 0.1)
+        optimiser.apply(tf.constant([1]), table[1:2], tf.constant([[3.0, -3.0]]))
     moved = 0.3 / np.sqrt(9 + INITIAL_ACCUMULATOR) + 0.3 / np.sqrt(18 + INITIAL_ACCUMULATOR)
     np.testing.assert_allclose(table, [[0, 0], [-moved, moved], [0, 0]], atol=1e-6)

@@ -1,7 +1,5 @@
 """One suite for every model, on impressions and on sampled negatives."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,10 +8,8 @@ from mlflow.exceptions import MlflowException
 from mlflow.pyfunc import PythonModelContext
 
 from dinflow.core.errors import DinflowError, InputError
-from dinflow.training.data.batches import batches
-from dinflow.training.data.blocks import blocks
+from dinflow.training.data.batches import Shape, batches
 from dinflow.training.data.gate_rows import gate_rows
-from dinflow.training.data.requests import read_requests
 from dinflow.training.data.window import Window
 from dinflow.training.metrics import quality
 from dinflow.training.models import MODELS
@@ -36,14 +32,10 @@ def trainer(request, tmp_path_factory):
 @pytest.fixture(scope="module")
 def score(trainer, tmp_path_factory):
     settings, folder = trainer.window.settings, tmp_path_factory.mktemp("graph")
-    save_graph(trainer.learner, trainer.features, settings.samples, folder)
+    save_graph(trainer, folder)
     model, config = RankerModel(), {"sampled": settings.sampled, "categories": ["tab"], "numbers": ["battery"]}
     model.load_context(PythonModelContext({"graph": str(folder)}, config))
     return lambda requests: model.predict(None, pd.DataFrame(requests))["scores"].tolist()
-
-
-def block_of(trainer, span):
-    return next(blocks(read_requests(trainer.window, span), trainer.features, trainer.window.candidates))
 
 
 def request(history, **changes):
@@ -62,9 +54,7 @@ def test_it_learns_each_users_taste(trainer):
 
 
 def test_the_best_epoch_is_kept(trainer):
-    block = block_of(trainer, trainer.split.validation)
-    real = block.candidates > 0
-    kept = quality(block.labels[real], trainer.learner.predict(block, trainer.shape)[real])["auc"]
+    kept = quality(*trainer.scored(trainer.validation))["auc"]
     assert kept == pytest.approx(max(trainer.curve))
 
 
@@ -74,21 +64,22 @@ def test_the_exported_model_gives_the_scores_of_training(trainer, score):
 
 
 def test_padding_changes_no_score_loss_or_gradient(trainer):
-    learner, block = trainer.learner, block_of(trainer, trainer.split.gate)
-    saved = [weight.numpy() for weight in learner.weights]
+    learner, (block,) = trainer.learner, trainer.gate
+    state = [*learner.by_row, *learner.dense]
+    saved = [weight.numpy() for weight in state]
     results = []
     for spare in (0, 7):
-        shape = replace(trainer.shape, requests=9 + spare, lanes=9 * HISTORY + spare, passed=30 + spare)
+        shape = Shape(9 + spare, tuple((steps, 9 * HISTORY + spare) for steps, _ in learner.shape.grids))
         _, batch, _ = next(batches(block, shape, np.arange(9)))
-        learner.embedding.table[0].assign(tf.fill([4], float(spare)))
+        learner.embedding.table[0].assign(tf.fill([learner.embedding.size], float(spare)))
         with tf.GradientTape() as tape:
-            vectors, numbers = learner.embedding.vectors(batch), learner.embedding.numbers(batch)
-            logits, extra_loss = learner.model.logits(batch, vectors, numbers, True)
+            vectors, facts = learner.embedding.vectors(batch), learner.embedding.facts(batch)
+            logits, _, extra_loss = learner.model.answer(batch, vectors, facts, True)
             real_logits = logits[batch.candidates > 0]
             loss = tf.reduce_sum(tf.square(real_logits)) + extra_loss
         gradients = tape.gradient(loss, [learner.embedding.table, *learner.model.trainable_variables])
         results.append([real_logits, extra_loss, *map(tf.convert_to_tensor, gradients)])
-    for weight, value in zip(learner.weights, saved, strict=True):
+    for weight, value in zip(state, saved, strict=True):
         weight.assign(value)
     for tight, padded in zip(*results, strict=True):
         np.testing.assert_allclose(tight, padded, rtol=1e-2, atol=1e-3 * max(1, np.abs(tight).max()), equal_nan=False)

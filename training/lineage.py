@@ -1,0 +1,62 @@
+"""Which earlier version a training may start from."""
+
+from collections.abc import Callable, Iterable
+
+from dinflow.core.fingerprint import fingerprint
+from dinflow.core.promotions import Record
+from dinflow.core.registry import Version
+from dinflow.core.settings import Settings
+from dinflow.training.data.window import Window
+
+
+def recipe(settings: Settings, model: str) -> str:
+    """A fingerprint of the settings that shape a model's weights. Another model's options are not among them."""
+    unused = {"afm", "din", "dien", "cold_every_days"} - {model}
+    inputs = [
+        table and (list(table.features.items()), getattr(table, "category", None))
+        for table in (settings.items, settings.users)
+    ]
+    context = list(settings.events.context.items())
+    return fingerprint(model, inputs, context, settings.training.model_dump(exclude=unused))
+
+
+def choose_parent(
+    window: Window, model: str, versions: list[Version], records: list[Record]
+) -> tuple[Version | None, str]:
+    """The newest good version of an earlier day whose data has not changed since, or why the start is cold."""
+    settings, split, distrusted = window.settings, window.split, _distrusted(versions, records)
+    earlier = [version for version in versions if version.model == model and version.day < window.day]
+    conditions: dict[str, Callable[[Version], bool]] = {
+        "there is no earlier version": lambda _: True,
+        "the settings have changed": lambda version: version.recipe == recipe(settings, model),
+        "earlier data has changed": lambda version: version.data_fingerprint == window.fingerprints.get(version.day),
+        "the earlier versions were refused or rolled back": lambda version: version.version not in distrusted,
+        "no earlier version ends within today's training rows": lambda version: (
+            split.train.start < version.trained_until <= split.train.end and version.gate_from <= split.gate.start
+        ),
+    }
+    for reason, holds in conditions.items():
+        if not (earlier := list(filter(holds, earlier))):
+            return None, f"cold: {reason}"
+    parent = max(earlier, key=lambda version: (version.day, version.version))
+    if (age := (window.day - (parent.cold_day or parent.day)).days) >= settings.training.cold_every_days:
+        return None, f"cold: days since the last cold start: {age}"
+    return parent, f"warm, from {parent}"
+
+
+def _distrusted(versions: list[Version], records: Iterable[Record]) -> set[int]:
+    """A verdict on one model is one on the day's others too, since they learned the same data."""
+    by_number = {version.version: version for version in versions}
+    distrusted: set[int] = set()
+    for record in records:
+        subject, replaced = by_number.get(record.version or 0), by_number.get(record.previous_champion or 0)
+        existing = [version for version in versions if version.created // 1000 <= record.time.timestamp()]
+        if subject is None:
+            continue
+        if record.action == "refused":
+            distrusted |= {each.version for each in existing if each.data_fingerprint == subject.data_fingerprint}
+        elif record.champion == subject.version != record.previous_champion:
+            if replaced and (subject.day, subject.version) < (replaced.day, replaced.version):
+                distrusted |= {each.version for each in existing if each.day > subject.day} | {replaced.version}
+            distrusted.discard(subject.version)
+    return distrusted

@@ -1,0 +1,36 @@
+"""The base model of the DIN paper: behaviours are summed, and a tower scores. DIN and DIEN pool differently."""
+
+import tensorflow as tf
+
+from dinflow.core.settings.learning import Training
+from dinflow.training.layers.embedding import Embedding
+from dinflow.training.layers.history import RECENCY_SIZE, History
+from dinflow.training.layers.perceptron import Perceptron, dense
+from dinflow.training.models.ranker import Answer, Inputs, Ranker
+
+
+class Base(Ranker):
+    def __init__(self, embedding: Embedding, settings: Training) -> None:
+        super().__init__(embedding, settings)
+        self.recency = self.add_weight(shape=(RECENCY_SIZE, self.item_size), initializer="zeros")
+        inputs = (3 + self.kinds) * self.item_size + embedding.side_fields * embedding.size + self.number_size
+        self.first = dense(inputs, settings.tower[0])
+        self.tower = Perceptron(settings.tower, settings.activation, settings.dropout)
+
+    def interest(self, candidates: tf.Tensor, behaviours: tf.Tensor, history: History, training: bool) -> Answer:
+        """The values are the user's interest as each candidate sees it, [requests, candidates, size]."""
+        return Answer(history.total(behaviours)[:, None] + tf.zeros_like(candidates), history.pairs)
+
+    def rank(self, inputs: Inputs, training: bool) -> Answer:
+        candidates, taken = inputs.candidates, inputs.histories[0]
+        interest = self.interest(candidates, taken.vectors + taken.recency() @ self.recency, taken, training)
+        joined = [
+            candidates,
+            interest.values,
+            candidates * interest.values,
+            *(candidates * history.mean()[:, None] for history in inputs.histories),
+            inputs.side,
+            inputs.numbers,
+        ]
+        sums = tf.tensordot(tf.concat(joined, -1), self.first.kernel, 1) + self.first.bias
+        return interest._replace(values=self.tower(sums, inputs.real, training=training))
