@@ -51,7 +51,8 @@ def build_lake(spark: SparkSession, settings: Settings, order: plan.Order) -> li
 def _changed_catalogues(
     spark: SparkSession, settings: Settings, manifest: Manifest
 ) -> tuple[dict[str, str], dict[str, DataFrame | None]]:
-    stamps, changed = {}, {}
+    stamps: dict[str, str] = {}
+    changed = {}
     for section, table in plan.catalogues(settings).items():
         current = plan.catalogue_stamps(settings, section)
         if not current.items() <= manifest.stamps.items():

@@ -33,7 +33,9 @@ def context_columns(events: DataFrame) -> list[str]:
 
 def parse_events(rows: DataFrame, events: Events) -> DataFrame:
     """One row for each raw row. `reason` is null unless it is rejected, and then `text` shows the row."""
-    whole_row = F.to_json(F.struct(*(raw(name).alias(name) for name in sorted(raw_columns(rows)))))
+    names = sorted(raw_columns(rows), key=str.lower)
+    # In lower case, so that a copy of a row is known whichever file's spelling of the header a build saw.
+    whole_row = F.to_json(F.struct(*(raw(name).alias(name.lower()) for name in names)))
     used = [*needed_columns(events).values(), *columns_in(events.label or "", rows)]
     timed = with_label(rows, events.label).withColumn("_dinflow_time", values.epoch_milliseconds(raw(events.time)))
     time = F.col("_dinflow_time")

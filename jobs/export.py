@@ -11,6 +11,7 @@ from pyspark.sql import functions as F
 from dinflow.core.days import day_end, day_start
 from dinflow.core.lake import Lake
 from dinflow.core.settings import Settings
+from dinflow.jobs.reading import read_folders
 from dinflow.jobs.sequences import history
 from dinflow.jobs.session import job
 
@@ -44,10 +45,10 @@ def flat_samples(users: DataFrame, settings: Settings, start: int, end: int) -> 
 def export_samples(spark: SparkSession, settings: Settings, first: date, last: date, out: Path) -> int:
     """Returns the number of rows. `out` appears whole or not at all."""
     lake = Lake.of(settings)
-    folders = [lake.uri(f"{part.folder}/samples") for part in lake.manifest().samples_between(first, last)]
+    folders = [f"{part.folder}/samples" for part in lake.manifest().samples_between(first, last)]
     # Beside the target, so that the last step is a rename.
     with job(spark, settings), TemporaryDirectory(dir=out.parent, prefix=".dinflow-") as scratch:
-        users = spark.read.option("__globPaths__", "false").parquet(*folders)
+        users = read_folders(spark, lake, folders)
         rows = flat_samples(users, settings, day_start(first, settings.timezone), day_end(last, settings.timezone))
         parts, whole = lake.new_folder("exports"), Path(scratch) / "whole.parquet"
         try:

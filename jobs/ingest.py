@@ -8,7 +8,7 @@ import pyarrow as pa
 from pyspark.sql import DataFrame, Row, SparkSession
 from pyspark.sql import functions as F
 
-from dinflow.core.days import day_of, day_start
+from dinflow.core.days import day_of
 from dinflow.core.errors import InputError
 from dinflow.core.fingerprint import fingerprint
 from dinflow.core.lake import Lake
@@ -17,8 +17,9 @@ from dinflow.core.settings import Settings
 from dinflow.core.sources import SourceFile, list_files
 from dinflow.jobs.events import accepted, day_totals, kept, mark_duplicates, needed_columns, parse_events, rejected
 from dinflow.jobs.plan import reading_stamp, source_name, unread_files
-from dinflow.jobs.reading import path_of, read_table
+from dinflow.jobs.reading import path_of, read_folders, read_table
 from dinflow.jobs.rejects import refuse_if_too_many
+from dinflow.jobs.rotation import overlaps, replaced_from
 
 # A late event makes its partition be written again, so a partition stops growing at this size.
 PARTITION_EVENTS = 1_000_000
@@ -41,6 +42,8 @@ class Revision:
     events: DataFrame
     days: dict[date, Day]
     replaced: list[Partition]
+    cuts: dict[str, int]
+    """For the key of a file's earlier reading, the time from which its rows are replaced."""
 
 
 def take_in(spark: SparkSession, files: list[SourceFile], settings: Settings) -> Intake:
@@ -88,28 +91,14 @@ def starting_point(manifest: Manifest, settings: Settings, lake: Lake) -> Manife
     return manifest.model_copy(update=forgotten)
 
 
-def replaced_from(old: Span, new: Span | None, zone: str) -> int | None:
-    """The time from which a changed file's old rows give way to its new ones, or None if they all stay."""
-    if new is None or new.first > old.middle:
-        return None  # Rotated: emptied, or filled again with later events.
-    if new.last > old.last:
-        return max(old.first, day_start(day_of(new.first, zone), zone))  # Grown, and perhaps shed its oldest days.
-    return old.first  # Corrected.
-
-
 def revise(spark: SparkSession, lake: Lake, manifest: Manifest, intake: Intake, zone: str) -> Revision:
     """Merge the intake with the partitions that hold its days, or rows that it replaces."""
-    cuts, ranges = {}, [(row.day, row.day) for row in intake.events.select("day").distinct().collect()]
-    for name, new in intake.sources.items():
-        old = manifest.sources.get(name)
-        if old and old.span and (cut := replaced_from(old.span, new.span, zone)) is not None:
-            cuts[old.key] = cut
-            ranges.append((day_of(cut, zone), day_of(old.span.last, zone)))
-    replaced = [
-        part
-        for part in manifest.events
-        if any(part.first_day <= end and start <= part.last_day for start, end in ranges)
-    ]
+    cuts = _cuts(spark, lake, manifest, intake, zone)
+    ranges = [(row.day, row.day) for row in intake.events.select("day").distinct().collect()]
+    for old in manifest.sources.values():
+        if old.span and old.key in cuts:
+            ranges.append((day_of(cuts[old.key], zone), day_of(old.span.last, zone)))
+    replaced = _overlapping(manifest.events, ranges)
     events = intake.events
     if replaced:
         lookup = pa.table({"key": pa.array(cuts, pa.string()), "cut": pa.array(cuts.values(), pa.int64())})
@@ -121,7 +110,7 @@ def revise(spark: SparkSession, lake: Lake, manifest: Manifest, intake: Intake, 
         row.day: Day(events=row.events, positives=row.positives, digest=row.digest, fingerprint="")
         for row in day_totals(kept(events)).collect()
     }
-    return Revision(events, days, replaced)
+    return Revision(events, days, replaced, cuts)
 
 
 def ingest(
@@ -142,7 +131,7 @@ def ingest(
     sources = dict(manifest.sources)
     for name, new in intake.sources.items():
         old = sources.get(name)
-        left_behind = old and old.span and replaced_from(old.span, new.span, settings.timezone) != old.span.first
+        left_behind = old and old.span and revision.cuts.get(old.key) != old.span.first
         sources[name] = new.model_copy(update={"rotated": bool(left_behind or (old and old.rotated))})
     return manifest.model_copy(update={"days": days | revision.days, "sources": sources}), (intake, revision)
 
@@ -161,14 +150,38 @@ def write_events(lake: Lake, manifest: Manifest, intake: Intake, revision: Revis
         ]
     rejects = list(manifest.rejects)
     if any(source.rejected for source in intake.sources.values()):
-        rejects.append(lake.new_folder("rejects"))
-        rejected(intake.parsed).coalesce(1).write.parquet(lake.uri(rejects[-1]))
+        rows = rejected(intake.parsed)
+        if rejects:
+            # A growing file is read whole each time, and its bad rows must not pile up.
+            rows = rows.exceptAll(read_folders(rows.sparkSession, lake, rejects))
+        if not rows.isEmpty():
+            rejects.append(lake.new_folder("rejects"))
+            rows.coalesce(1).write.parquet(lake.uri(rejects[-1]))
     partitions.sort(key=lambda part: part.first_day)
     return manifest.model_copy(update={"events": partitions, "rejects": rejects})
 
 
 def read_events(spark: SparkSession, lake: Lake, partitions: list[Partition]) -> DataFrame:
-    return spark.read.option("__globPaths__", "false").parquet(*(lake.uri(part.folder) for part in partitions))
+    return read_folders(spark, lake, (part.folder for part in partitions))
+
+
+def _cuts(spark: SparkSession, lake: Lake, manifest: Manifest, intake: Intake, zone: str) -> dict[str, int]:
+    changed = [(manifest.sources[name], new) for name, new in intake.sources.items() if name in manifest.sources]
+    spans = [(day_of(old.span.first, zone), day_of(old.span.last, zone)) for old, _ in changed if old.span]
+    if not (partitions := _overlapping(manifest.events, spans)):
+        return {}
+    old_keys = {new.key: old.key for old, new in changed}
+    stored = read_events(spark, lake, partitions).where(F.col("source").isin(*old_keys.values()))
+    lookup = pa.table({"source": list(old_keys), "key": list(old_keys.values())})
+    reread = intake.events.join(F.broadcast(spark.createDataFrame(lookup)), "source", "inner")
+    shared = overlaps(stored, reread.withColumn("source", F.col("key")))
+    return {old.key: cut for old, new in changed if (cut := replaced_from(old, new, shared.get(old.key))) is not None}
+
+
+def _overlapping(partitions: list[Partition], ranges: list[tuple[date, date]]) -> list[Partition]:
+    return [
+        part for part in partitions if any(part.first_day <= end and start <= part.last_day for start, end in ranges)
+    ]
 
 
 def _ranges(days: dict[date, Day], others: list[Partition]) -> list[tuple[date, date]]:

@@ -36,6 +36,9 @@ def with_label(rows: DataFrame, label: str | None) -> DataFrame:
         labelled = typed.select(f"{TEXT}.*", F.expr(label).alias(LABEL))
         kind = labelled.schema[LABEL].dataType
     except AnalysisException as error:
+        if rows.isEmpty():
+            # An empty file, as after a rotation, has no columns or types to hold the condition against.
+            return rows.withColumn(LABEL, F.lit(None).cast("int"))
         raise InputError(
             f"`events.label` ({label}) is neither a column nor a Spark SQL condition on the columns "
             f'{", ".join(raw_columns(rows))}: {error.getCondition()}. Write one such as "rating >= 4".'

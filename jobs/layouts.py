@@ -17,6 +17,7 @@ from dinflow.core.sources import Format, SourceFile, file_system
 
 GLANCE_CHARACTERS = 100_000
 UNDECODABLE = "\ufffd"
+PACKED = (".zip", ".7z", ".rar", ".tar", ".tgz", ".xz", ".xls", ".xlsx")
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,8 @@ def wrong_encoding(location: str, table: Table, section: str) -> InputError:
 
 
 def _layout(file: SourceFile, table: Table, section: str) -> Layout | None:
+    if file.suffix in PACKED:
+        raise InputError(f"Cannot read {file.location}. Unpack or convert it to CSV, Parquet or JSON Lines.")
     files, path = file_system(file.location)
     if file.format == "parquet":
         schema = pq.read_schema(path, filesystem=files)

@@ -1,6 +1,7 @@
 """Read CSV, Parquet and JSON Lines into one frame of text, so that no id ever passes through a number."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from functools import reduce
 from urllib.parse import unquote, urlsplit
@@ -10,6 +11,7 @@ from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
 from dinflow.core.errors import InputError
+from dinflow.core.lake import Lake
 from dinflow.core.settings.data import Table
 from dinflow.core.sources import SourceFile
 from dinflow.jobs.layouts import Layout, group_by_layout
@@ -48,21 +50,28 @@ def read_table(
     """Every column as text, with FILE and MALFORMED. `needed` maps a setting to the column it names."""
     frames = []
     for layout, group in group_by_layout(files, table, section).items():
-        # The names are final: Spark must not take a bracket in one for a pattern.
-        reader = spark.read.option("__globPaths__", "false")
-        locations = [file.location for file in group]
+        reader, locations = spark.read, [_literal(file.location) for file in group]
         if layout.format == "parquet":
             frame = _parquet(reader, locations, layout)
         elif layout.format == "json":
             frame = _json(reader, locations, table)
         else:
             frame = _csv(reader, locations, layout, table, whole_files=section != "events")
-        _require(raw_columns(frame), needed, locations[0], section, layout)
+        _require(raw_columns(frame), needed, group[0].location, section, layout)
         frames.append(frame)
     if not frames:
         names = dict.fromkeys([*needed.values(), FILE, MALFORMED])
         return spark.range(0).select(*(F.lit(None).cast("string").alias(name) for name in names))
     return reduce(lambda left, right: left.unionByName(right, allowMissingColumns=True), frames)
+
+
+def read_folders(spark: SparkSession, lake: Lake, folders: Iterable[str]) -> DataFrame:
+    return spark.read.parquet(*(_literal(lake.uri(folder)) for folder in folders))
+
+
+def _literal(location: str) -> str:
+    """Escaped, so that a bracket is no pattern. With `__globPaths__` off, Spark reads n such paths n times each."""
+    return re.sub(r"[\\*?\[\]{}]", r"\\\g<0>", location)
 
 
 def _quoted(name: str) -> str:

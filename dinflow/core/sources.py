@@ -16,7 +16,7 @@ from dinflow.core.errors import InputError
 Format = Literal["csv", "parquet", "json"]
 
 WILDCARD = re.compile(r"[*?\[]")
-COMPRESSED = (".gz", ".bz2")
+TRAILER = re.compile(r"([.-]\d+)*(\.gz|\.bz2)?$")
 FORMATS: dict[str, Format] = {
     ".parquet": "parquet",
     ".pq": "parquet",
@@ -37,9 +37,8 @@ class SourceFile:
 
     @property
     def suffix(self) -> str:
-        """The suffix that tells the format: `.csv` for `log.csv.gz`."""
-        path = PurePosixPath(self.location.lower())
-        return path.with_suffix("").suffix if path.suffix in COMPRESSED else path.suffix
+        """The suffix that tells the format: `.csv` for `log.csv.gz`, and for the rotated `log.csv.2.gz`."""
+        return PurePosixPath(TRAILER.sub("", PurePosixPath(self.location.lower()).name)).suffix
 
     @property
     def format(self) -> Format:
