@@ -1,0 +1,89 @@
+"""Validation AUC with one thing changed at a time, as one line of JSON a training. Test rows are never read.
+
+A source is a folder with a flat sample set, or SETTINGS@DAY for a lake that is built up to that day.
+A variant is `default`, the name of an input to leave out, or settings under `training` as JSON.
+"""
+
+import argparse
+import json
+import sys
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from datetime import date
+from itertools import product
+from pathlib import Path
+from typing import Any
+from unittest.mock import patch
+
+import pyarrow.parquet as pq
+from sklearn.metrics import roc_auc_score
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+
+from benchmarks.flat_set import encode, flat_settings
+from dinflow.core.settings import load_settings
+from dinflow.core.settings.learning import Training
+from dinflow.training import learner
+from dinflow.training.data.statistics import ItemStatistics
+from dinflow.training.data.window import Window
+from dinflow.training.layers import counters
+from dinflow.training.layers.history import History
+from dinflow.training.trainer import Trainer
+
+INPUTS = {
+    "statistics": (ItemStatistics, "inputs"),
+    "activity": (counters, "activity"),
+    "matches": (counters, "matches"),
+    "recency": (History, "recency"),
+    "means": (History, "mean"),
+}
+FLAT_EPOCHS = 6
+
+
+def changed(variant: str) -> AbstractContextManager[Any]:
+    if variant == "averaging":
+        return patch.object(learner, "AVERAGING", 1.0)
+    if variant not in INPUTS:
+        return nullcontext()
+    original: Callable[..., Any] = getattr(*INPUTS[variant])
+    return patch.object(*INPUTS[variant], lambda *arguments: 0 * original(*arguments))
+
+
+def lake_curve(source: str, model: str, training: dict[str, Any]) -> list[float]:
+    config, _, day = source.rpartition("@")
+    settings = load_settings(Path(config)).model_copy(update={"training": Training.model_validate(training)})
+    trainer, curve = Trainer(Window(settings, date.fromisoformat(day)), model), []
+    trainer.fit(lambda _, figures: curve.append(figures["validation_auc"]))
+    return curve
+
+
+def flat_curve(source: str, model: str, training: dict[str, Any]) -> list[float]:
+    """Validates on the newest fifth of each user's training rows."""
+    rows, settings = pq.read_table(Path(source) / "train.parquet"), flat_settings(training)
+    times = rows.select(["user", "time"]).to_pandas().groupby("user")["time"]
+    held_out = (times.rank(method="max", pct=True).gt(0.8) & times.rank(method="min").gt(1)).to_numpy()
+    features, census, (train, validation) = encode(settings, rows.filter(~held_out), rows.filter(held_out))
+    student, curve = learner.Learner(model, features, census, settings.training), [0.0]
+    while len(curve) <= FLAT_EPOCHS and curve[-1] == max(curve):
+        student.epoch([train])
+        curve.append(roc_auc_score(validation.labels[:, 0], student.predict(validation)))
+    return curve[1:]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("model")
+    parser.add_argument("sources", nargs="+")
+    parser.add_argument("--variants", nargs="+", default=["default", *INPUTS, "averaging"])
+    parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
+    arguments = parser.parse_args()
+    for variant, source, seed in product(arguments.variants, arguments.sources, arguments.seeds):
+        training = (json.loads(variant) if variant.startswith("{") else {}) | {"seed": seed}
+        with changed(variant):
+            curve = (lake_curve if "@" in source else flat_curve)(source, arguments.model, training)
+        line = {"model": arguments.model, "variant": variant, "source": Path(source).name, "seed": seed}
+        print(json.dumps(line | {"curve": [round(auc, 4) for auc in curve]}), flush=True)
+
+
+if __name__ == "__main__":
+    main()
