@@ -1,17 +1,17 @@
-"""A day's newest samples, as requests to a registered model."""
+"""A day's samples, as requests to a registered model."""
 
 from dataclasses import dataclass
 from datetime import date
-from typing import Any
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from dinflow.core.settings import Settings
-from dinflow.training.data.requests import Requests, read_requests
+from dinflow.training.data.requests import Requests, read_requests, runs
 from dinflow.training.data.statistics import ItemStatistics
-from dinflow.training.data.window import Window
+from dinflow.training.data.window import Span, Window
 
 
 @dataclass(frozen=True)
@@ -24,45 +24,74 @@ class GateRows:
     times: np.ndarray
     popularity: np.ndarray
     """Over the window's days before these rows: the click rate, or the count in a log of positives."""
+    new_items: np.ndarray
+    """Whether the item had no event in those days."""
 
 
 def gate_rows(settings: Settings, day: date) -> GateRows:
-    window = Window(settings, day)
+    return newest_rows(Window(settings, day))
+
+
+def newest_rows(window: Window) -> GateRows:
     span = window.split.gate
-    chunks = list(read_requests(window, span))
-    requests = pd.concat([_as_frame(chunk, list(settings.events.context)) for chunk in chunks], ignore_index=True)
+    requests, labels = _read(window, span)
     sizes = requests["candidates"].map(len).to_numpy()
-    labels = np.zeros(sizes.sum(), np.int64)
-    labels[np.cumsum(sizes) - sizes] = np.concatenate([chunk.labels for chunk in chunks])
     users, times = (np.repeat(requests[column].to_numpy(), sizes) for column in ("user_id", "time"))
     statistics, before = ItemStatistics(window), np.full(len(labels), span.start)
     items = pa.array(requests["candidates"].explode(), pa.string())
-    popularity = statistics.counts(items, before)[1] if settings.sampled else statistics.click_rates(items, before)
-    return GateRows(requests, labels, users, times, popularity)
+    counts = statistics.counts(items, before)
+    popularity = counts[1] if window.settings.sampled else statistics.click_rates(items, before)
+    return GateRows(requests, labels, users, times, popularity, counts.sum(0) == 0)
 
 
-def _as_frame(chunk: Requests, context: list[str]) -> pd.DataFrame:
-    streams = [(label, h, h.items.to_pylist()) for label, h in ((0, chunk.passed), (1, chunk.taken))]  # type: ignore[union-attr]
-    histories: dict[str, list[Any]] = {"history_items": [], "history_times": [], "history_labels": []}
-    for n in range(len(chunk.times)):
-        items, times, labels = [], [], []
-        for label, stream, ids in streams:
-            kept = slice(stream.starts[n], stream.starts[n] + stream.lengths[n])
-            items += ids[kept]
-            times += stream.times[kept].tolist()
-            labels += [label] * stream.lengths[n]
-        order = sorted(range(len(times)), key=times.__getitem__)
-        for column, values in zip(histories.values(), (items, times, labels), strict=True):
-            column.append([values[place] for place in order])
-    pairs = zip(chunk.items.to_pylist(), chunk.negatives.to_pylist(), strict=True)
+def sample_rows(window: Window, span: Span, candidates: int) -> tuple[pd.DataFrame, np.ndarray]:
+    """A seeded sample of the span's requests that has at most so many candidates, and their labels."""
+    batches = window.user_rows(["samples.list.element.time"])
+    count = sum(int(span.holds(rows["samples"].flatten().field("time").to_numpy()).sum()) for rows in batches)
+    if count == 0:
+        return pd.DataFrame({"candidates": []}), np.empty(0, np.int64)
+    return _read(window, span, np.random.default_rng(0).permutation(count) < candidates // window.settings.candidates)
+
+
+def _read(window: Window, span: Span, wanted: np.ndarray | None = None) -> tuple[pd.DataFrame, np.ndarray]:
+    frames, logged, passed = [], [], 0
+    for chunk in read_requests(window, span):
+        count = len(chunk.times)
+        kept = np.arange(count) if wanted is None else np.flatnonzero(wanted[passed : passed + count])
+        passed += count
+        if len(kept):
+            frames.append(_as_frame(chunk, kept, list(window.settings.events.context)))
+            logged.append(chunk.labels[kept])
+    requests = pd.concat(frames, ignore_index=True)
+    sizes = requests["candidates"].map(len).to_numpy()
+    labels = np.zeros(sizes.sum(), np.int64)
+    labels[np.cumsum(sizes) - sizes] = np.concatenate(logged)
+    return requests, labels
+
+
+def _as_frame(chunk: Requests, kept: np.ndarray, context: list[str]) -> pd.DataFrame:
+    pairs = zip(chunk.items.take(kept).to_pylist(), chunk.negatives.take(kept).to_pylist(), strict=True)
+    columns = zip(context, chunk.context, strict=True)
     return pd.DataFrame(
         {
-            "user_id": chunk.users.to_pylist(),
+            "user_id": chunk.users.take(kept).to_pylist(),
             "candidates": [[item, *negatives] for item, negatives in pairs],
-            **histories,
-            "time": chunk.times,
-            **{
-                name: column.to_numpy(zero_copy_only=False) for name, column in zip(context, chunk.context, strict=True)
-            },
+            **_histories(chunk, kept),
+            "time": chunk.times[kept],
+            **{name: column.take(kept).to_numpy(zero_copy_only=False) for name, column in columns},
         }
     )
+
+
+def _histories(chunk: Requests, kept: np.ndarray) -> dict[str, list[list[object]]]:
+    """What was passed over and what was taken, merged by time."""
+    streams = []
+    for label, stream in enumerate((chunk.passed, chunk.taken)):
+        places = runs(stream.starts[kept], stream.lengths[kept])
+        owners = np.repeat(np.arange(len(kept)), stream.lengths[kept])
+        streams.append((owners, np.asarray(stream.items)[places], stream.times[places], np.full(len(places), label)))
+    owners, items, times, labels = map(np.concatenate, zip(*streams, strict=True))
+    order = np.lexsort((times, owners))
+    bounds = list(pairwise(np.searchsorted(owners[order], np.arange(len(kept) + 1)).tolist()))
+    flat = {"history_items": items[order], "history_times": times[order], "history_labels": labels[order]}
+    return {name: [values[start:end].tolist() for start, end in bounds] for name, values in flat.items()}

@@ -45,7 +45,7 @@ def rows():
     users, times = (np.arange(1000) % 200).astype(str), START + np.arange(1000)
     requests = pd.DataFrame({"user_id": users, "candidates": rates.astype(str).tolist(), "time": times})
     labels = (random.random(2000) < rates.ravel()).astype(int)
-    return GateRows(requests, labels, users.repeat(2), times.repeat(2), np.zeros(2000))
+    return GateRows(requests, labels, users.repeat(2), times.repeat(2), np.zeros(2000), np.zeros(2000, bool))
 
 
 def no_rows():
