@@ -1,6 +1,7 @@
 """Decide on a challenger, once, and move the aliases."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from dinflow.core.fingerprint import fingerprint
@@ -18,7 +19,23 @@ Decision = Record
 """The gate's entry in the record of promotions."""
 
 
-def decide(registry: Registry, challenger: Version, read_rows: Callable[[], "GateRows"]) -> Decision:
+@dataclass(frozen=True)
+class Judgement:
+    """A decision that was reached just now, with the rows and the loaded models behind it."""
+
+    decision: Decision
+    trial: Trial
+    champion: Version | None
+    """The one that stood before the decision."""
+
+
+def decide(
+    registry: Registry,
+    challenger: Version,
+    read_rows: Callable[[], "GateRows"],
+    on_judgement: Callable[[Judgement], None] = lambda _: None,
+) -> Decision:
+    """`on_judgement` is called once the aliases have moved, and not for a repeated decision or a skip."""
     settings = registry.settings
     trial = Trial(registry, challenger, read_rows)
     verdicts: dict[int | None, tuple[Verdict, str | None]] = {}
@@ -33,7 +50,8 @@ def decide(registry: Registry, challenger: Version, read_rows: Callable[[], "Gat
             if opponent in verdicts:
                 verdict, terms = verdicts[opponent]
                 outcome, reason = _conclude(challenger, verdict, _hold(state, settings))
-                return state.decide(challenger, outcome, reason, verdict.evidence, terms)
+                decision = state.decide(challenger, outcome, reason, verdict.evidence, terms)
+                break
         # Scoring is slow, and a rollback must not wait for it. So it happens outside the lock,
         # and counts only if the champion is still the same afterwards.
         try:
@@ -41,6 +59,8 @@ def decide(registry: Registry, challenger: Version, read_rows: Callable[[], "Gat
         except UnusableModel as error:
             # With no terms the refusal does not stand, so a rerun tries to load it again.
             verdicts[opponent] = Verdict(False, str(error)), None
+    on_judgement(Judgement(decision, trial, champion))
+    return decision
 
 
 def _standing_decision(state: Promotions, challenger: Version, settings: Settings) -> Decision | None:

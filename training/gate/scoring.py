@@ -1,6 +1,10 @@
 """Score the gate's rows through a registered version, loaded as a consumer would load it."""
 
 import textwrap
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Any
 
 import mlflow.pyfunc
 import numpy as np
@@ -17,21 +21,49 @@ class UnusableModel(DinflowError):
     """The version does not load, or does not answer with a probability for each candidate."""
 
 
-def score(model_uri: str, requests: pd.DataFrame) -> Floats:
-    """The scores of all candidates, request after request."""
-    answers: list[Floats] = []
-    try:
-        model = mlflow.pyfunc.load_model(model_uri)
-        for start in range(0, len(requests), REQUESTS_AT_ONCE):
-            batch = requests.iloc[start : start + REQUESTS_AT_ONCE].reset_index(drop=True)
-            answers += (np.asarray(scores, np.float64) for scores in model.predict(batch)["scores"])
-    except Exception as error:
-        # A model is code, and can raise anything. The record of the refusal has a limited length.
-        cause = textwrap.shorten(redact(f"{type(error).__name__}: {error}"), 400)
-        raise UnusableModel(f"it does not load and score ({cause})") from error
-    if [answer.shape for answer in answers] != [(len(candidates),) for candidates in requests["candidates"]]:
-        raise UnusableModel("it does not give one score for each candidate")
-    scores = np.concatenate(answers) if answers else np.empty(0)
-    if not np.all((scores >= 0) & (scores <= 1)):
-        raise UnusableModel("some of its scores are not probabilities")
-    return scores
+class Scorer:
+    """Loads its version when first asked, and at most once."""
+
+    def __init__(self, model_uri: str) -> None:
+        self._uri = model_uri
+
+    def scores(self, requests: pd.DataFrame) -> Floats:
+        """The scores of all candidates, request after request."""
+        answers: list[Floats] = []
+        with self._model() as model:
+            for start in range(0, len(requests), REQUESTS_AT_ONCE):
+                batch = requests.iloc[start : start + REQUESTS_AT_ONCE].reset_index(drop=True)
+                answers += (np.asarray(scores, np.float64) for scores in model.predict(batch)["scores"])
+        if [answer.shape for answer in answers] != [(len(candidates),) for candidates in requests["candidates"]]:
+            raise UnusableModel("it does not give one score for each candidate")
+        scores = np.concatenate(answers) if answers else np.empty(0)
+        if not np.all((scores >= 0) & (scores <= 1)):
+            raise UnusableModel("some of its scores are not probabilities")
+        return scores
+
+    def explain(self, requests: pd.DataFrame) -> pd.DataFrame:
+        """The columns `scores` and `attention`."""
+        with self._model() as model:
+            return model.predict(requests.reset_index(drop=True), params={"explain": True})[["scores", "attention"]]
+
+    @contextmanager
+    def _model(self) -> Iterator[Any]:
+        try:
+            if isinstance(self._loaded, Exception):
+                raise self._loaded
+            yield self._loaded
+        except Exception as error:
+            # A model is code, and can raise anything.
+            raise UnusableModel(f"it does not load and score ({brief(error)})") from error
+
+    @cached_property
+    def _loaded(self) -> Any:
+        try:
+            return mlflow.pyfunc.load_model(self._uri)
+        except Exception as error:
+            return error
+
+
+def brief(error: Exception) -> str:
+    """Fit for a tag or a record, which have a limited length and must hold no password."""
+    return textwrap.shorten(redact(f"{type(error).__name__}: {error}"), 400)

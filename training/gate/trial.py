@@ -8,7 +8,7 @@ from dinflow.core.errors import DinflowError
 from dinflow.core.registry import Registry, Version
 from dinflow.training.gate.bootstrap import Floats
 from dinflow.training.gate.rules import Verdict, check_alone, compare, enough_to_compare
-from dinflow.training.gate.scoring import UnusableModel, score
+from dinflow.training.gate.scoring import Scorer, UnusableModel
 
 if TYPE_CHECKING:
     from dinflow.training.data.gate_rows import GateRows
@@ -18,21 +18,23 @@ class Trial:
     """Reads and scores nothing until a verdict is asked for, and then only once."""
 
     def __init__(self, registry: Registry, challenger: Version, read_rows: Callable[[], "GateRows"]) -> None:
-        self._registry = registry
-        self._challenger = challenger
+        self.registry = registry
+        self.challenger = challenger
         self._read_rows = read_rows
+        self._scorers: dict[int, Scorer] = {}
+        self._scores: dict[int, Floats] = {}
 
     def against(self, champion: Version | None) -> Verdict:
         """Raises UnusableModel if the challenger cannot be scored."""
-        rows = self._rows
-        alone = check_alone(rows.labels, rows.users, self._scores, rows.popularity)
+        rows = self.rows
+        alone = check_alone(rows.labels, rows.users, self.scores(self.challenger), rows.popularity)
         if not alone.passed:
             return alone
         versus = Verdict(True, "there is no champion to compare with") if champion is None else self._versus(champion)
         return Verdict(versus.passed, f"{alone.reason}; {versus.reason}", alone.evidence | versus.evidence)
 
     def _versus(self, champion: Version) -> Verdict:
-        rows = self._rows
+        rows = self.rows
         unseen = rows.times >= champion.gate_from
         labels = rows.labels[unseen]
         if not enough_to_compare(labels):
@@ -41,20 +43,25 @@ class Trial:
             )
             return Verdict(True, reason, {"compared_rows": len(labels)})
         try:
-            champion_scores = score(self._registry.uri(champion), rows.requests)
+            champion_scores = self.scores(champion)
         except UnusableModel as error:
             # Perhaps only the artifact store is down, which is no ground for replacing a champion.
             raise DinflowError(
                 f"Cannot compare with the champion, {champion}: {error}. Mend that and run again, "
-                f"or replace it without a comparison: dinflow promote {self._challenger.version}"
+                f"or replace it without a comparison: dinflow promote {self.challenger.version}"
             ) from error
-        margins = self._registry.settings.gate
-        return compare(labels, rows.users[unseen], self._scores[unseen], champion_scores[unseen], margins)
+        scores, margins = self.scores(self.challenger), self.registry.settings.gate
+        return compare(labels, rows.users[unseen], scores[unseen], champion_scores[unseen], margins)
 
     @cached_property
-    def _rows(self) -> "GateRows":
+    def rows(self) -> "GateRows":
         return self._read_rows()
 
-    @cached_property
-    def _scores(self) -> Floats:
-        return score(self._registry.uri(self._challenger), self._rows.requests)
+    def scorer(self, version: Version) -> Scorer:
+        return self._scorers.setdefault(version.version, Scorer(self.registry.uri(version)))
+
+    def scores(self, version: Version) -> Floats:
+        """On all of the gate's rows. Raises UnusableModel."""
+        if version.version not in self._scores:
+            self._scores[version.version] = self.scorer(version).scores(self.rows.requests)
+        return self._scores[version.version]
