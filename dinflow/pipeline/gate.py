@@ -1,6 +1,7 @@
-"""The gate step: choose the day's challenger and decide on it."""
+"""The gate step: choose the day's challenger and decide on it, then report."""
 
 from datetime import date
+from functools import partial
 from typing import TYPE_CHECKING
 
 from dinflow.core.errors import DinflowError
@@ -14,9 +15,10 @@ if TYPE_CHECKING:
 def gate(settings: Settings, day: date) -> "Decision":
     """A refusal is a decision like any other, not an error."""
     from dinflow.pipeline.train import current_version
-    from dinflow.training.data.gate_rows import gate_rows
+    from dinflow.training.data.gate_rows import newest_rows
     from dinflow.training.data.window import Window
     from dinflow.training.gate.decision import decide
+    from dinflow.training.report.gate_run import log_gate_run
 
     window, registry = Window(settings, day), Registry(settings)
     versions = registry.versions()
@@ -27,4 +29,14 @@ def gate(settings: Settings, day: date) -> "Decision":
         )
     # By validation, so that the gate's rows take no part in the choice that they then test.
     challenger = max(trained, key=lambda version: version.validation_auc)
-    return decide(registry, challenger, lambda: gate_rows(settings, day))
+    return decide(registry, challenger, partial(newest_rows, window), partial(log_gate_run, window, trained))
+
+
+def report_of(settings: Settings, decision: "Decision") -> str | None:
+    """Where the decision's report is. None after a skip, or if it could not be made."""
+    from dinflow.training.report.gate_run import REPORT_TAG
+
+    if decision.action == "skipped":
+        return None
+    registry = Registry(settings)
+    return registry.client.get_model_version(registry.name, str(decision.version)).tags.get(REPORT_TAG) or None

@@ -16,6 +16,8 @@ class DayResult:
     day: date
     versions: list[Version]
     decision: Record
+    report: str | None
+    """Where the gate's report is."""
 
 
 def run(
@@ -23,14 +25,14 @@ def run(
 ) -> list[DayResult]:
     """Build the lake once, then train and gate each day that has events. Finished work is skipped."""
     from dinflow.pipeline.build import build
-    from dinflow.pipeline.gate import gate
+    from dinflow.pipeline.gate import gate, report_of
     from dinflow.pipeline.train import train
 
     if first and last and first > last:
         raise InputError(f"--from {first} is after --day {last}. Swap them.")
     settings = load_settings(config)
     report("Bringing the lake up to date.")
-    results = []
+    results: list[DayResult] = []
     for day in build(config, first, last):
         versions = []
         for model in settings.models:
@@ -41,5 +43,8 @@ def run(
             report(f"{day}  {model} is version {version.version}: {scores}.")
         decision = gate(settings, day)
         report(f"{day}  {decision.reason}")
-        results.append(DayResult(day, versions, decision))
+        location = report_of(settings, decision)
+        if decision.action != "skipped":
+            report(f"{day}  Report: {location}" if location else f"{day}  This decision has no report.")
+        results.append(DayResult(day, versions, decision, location))
     return results

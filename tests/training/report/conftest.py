@@ -1,0 +1,3 @@
+from tests.core.store import config
+
+__all__ = ["config"]

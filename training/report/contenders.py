@@ -1,0 +1,65 @@
+"""Everyone who has scores for the gate's rows."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Literal
+
+import numpy as np
+from mlflow.exceptions import MlflowException
+from pydantic import BaseModel
+
+from dinflow.core.registry import Version
+from dinflow.training.gate.decision import Judgement
+from dinflow.training.gate.rules import enough_to_compare
+from dinflow.training.gate.scoring import UnusableModel, brief
+from dinflow.training.gate.trial import Trial
+
+Role = Literal["challenger", "also trained", "champion", "baseline"]
+
+
+@dataclass(frozen=True)
+class Contender:
+    role: Role
+    scores: np.ndarray
+    version: Version | None = None
+    """None for item popularity, whose scores only rank."""
+
+    @property
+    def name(self) -> str:
+        return f"{self.version.model} v{self.version.version}" if self.version else "item popularity"
+
+
+class StoredScores(BaseModel):
+    scores: list[float]
+
+
+def gather(judgement: Judgement, challengers: list[Version], gaps: list[str]) -> list[Contender]:
+    """The challenger first and popularity last. A version that has no scores is named in `gaps`."""
+    trial, champion = judgement.trial, judgement.champion
+    others = sorted((each for each in challengers if each != trial.challenger), key=lambda each: -each.validation_auc)
+    wanted: list[tuple[Role, Version]] = [("challenger", trial.challenger)]
+    wanted += [("also trained", version) for version in others]
+    if champion and enough_to_compare(trial.rows.labels[trial.rows.times >= champion.gate_from]):
+        wanted.append(("champion", champion))
+    contenders = []
+    for role, version in wanted:
+        try:
+            scores = _stored_scores(trial, version) if role == "also trained" else trial.scores(version)
+            contenders.append(Contender(role, scores, version))
+        except UnusableModel as error:
+            gaps.append(f"Left out {version}: {error}.")
+    return [*contenders, Contender("baseline", trial.rows.popularity)]
+
+
+def _stored_scores(trial: Trial, version: Version) -> np.ndarray:
+    """Training left them, so the version need not be loaded."""
+    try:
+        with TemporaryDirectory() as scratch:
+            path = Path(trial.registry.client.download_artifacts(version.run_id, "gate_scores.json", scratch))
+            scores = np.array(StoredScores.model_validate_json(path.read_bytes()).scores)
+    except (MlflowException, OSError, ValueError) as error:
+        raise UnusableModel(f"its stored scores cannot be read ({brief(error)})") from error
+    if scores.shape != trial.rows.labels.shape or not np.isfinite(scores).all():
+        raise UnusableModel("its stored scores are not one number for each of the gate's rows")
+    return scores

@@ -1,0 +1,65 @@
+"""The contenders side by side on one set of rows, with the intervals of the gate's own bootstrap."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dinflow.training.gate.bootstrap import Bootstrap, Estimate
+from dinflow.training.report.contenders import Contender
+
+
+@dataclass(frozen=True)
+class Standing:
+    contender: Contender
+    auc: Estimate
+    rela_impr: float | None
+    over_popularity: Estimate | None
+    over_champion: Estimate | None
+    log_loss: float | None
+    log_loss_change: Estimate | None
+    calibration: float | None
+
+
+@dataclass(frozen=True)
+class Standings:
+    lines: list[Standing]
+    rows: int
+    users: int
+    has_champion: bool
+    yardstick: Contender
+    has_rela_impr: bool
+
+
+def standings(contenders: list[Contender], labels: np.ndarray, users: np.ndarray, kept: np.ndarray) -> Standings:
+    """On the rows that `kept` marks. The last contender is popularity."""
+    bootstrap, places = Bootstrap(labels[kept], users[kept]), range(len(contenders))
+    aucs = [bootstrap.auc(each.scores[kept]) for each in contenders]
+    losses = {n: bootstrap.log_loss(contenders[n].scores[kept]) for n in places[:-1]}
+    champion = next((n for n in places if contenders[n].role == "champion"), None)
+    yardstick = next((n for n in places if _is_todays_base(contenders[n])), places[-1])
+    lines = []
+    for n, contender in enumerate(contenders):
+        opponent = None if n == champion or n not in losses else champion
+        lines.append(
+            Standing(
+                contender,
+                auc=aucs[n].estimate(),
+                rela_impr=None if n == yardstick else rela_impr(aucs[n].value, aucs[yardstick].value),
+                over_popularity=(aucs[n] - aucs[-1]).estimate() if n in losses else None,
+                over_champion=None if opponent is None else (aucs[n] - aucs[opponent]).estimate(),
+                log_loss=losses[n].value if n in losses else None,
+                log_loss_change=None if opponent is None else (losses[n] - losses[opponent]).estimate(),
+                calibration=float(contender.scores[kept].mean() / labels[kept].mean()) if n in losses else None,
+            )
+        )
+    measurable = aucs[yardstick].value > 0.5
+    return Standings(lines, int(kept.sum()), bootstrap.users, champion is not None, contenders[yardstick], measurable)
+
+
+def rela_impr(auc: float, yardstick: float) -> float | None:
+    """The relative gain over a yardstick, both counted from chance (Zhou et al., KDD 2018)."""
+    return (auc - 0.5) / (yardstick - 0.5) - 1 if yardstick > 0.5 else None
+
+
+def _is_todays_base(contender: Contender) -> bool:
+    return contender.role != "champion" and contender.version is not None and contender.version.model == "base"
