@@ -12,8 +12,8 @@ import pyarrow.parquet as pq
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-from benchmarks.flat_set import encode, flat_settings
-from dinflow.training.data.batches import batches
+from benchmarks.flat_set import as_requests, encode, flat_settings
+from dinflow.training.data.blocks import blocks
 from dinflow.training.learner import Learner
 from dinflow.training.metrics import grouped_auc, quality
 from dinflow.training.models import MODELS
@@ -38,10 +38,10 @@ def main() -> None:
     learner = Learner(arguments.model, features, census, settings.training)
     labels, users = (tables[1][name].to_numpy() for name in ("label", "user"))
 
-    # One batch keeps compiling off the clock.
-    _, batch, first_labels = next(batches(train, learner.shape, np.arange(0, len(train.times), 97)))
-    learner.step(batch, first_labels)
-    learner._score(batch)
+    # Two batches keep compiling off the clock, as they do for the peers.
+    (warm_up,) = blocks([as_requests(tables[0][: 2 * arguments.batch])], features)
+    learner.epoch([warm_up])
+    learner.predict(warm_up)
     for epoch in range(1, arguments.epochs + 1):
         started = time.perf_counter()
         learner.epoch([train])

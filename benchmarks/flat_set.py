@@ -25,14 +25,14 @@ def flat_settings(training: dict[str, object]) -> Settings:
 
 def encode(settings: Settings, train: pa.Table, test: pa.Table) -> tuple[Features, Census, list[Block]]:
     """The vocabulary comes from `train`. The blocks are `train` and `test`."""
-    parts = [_requests(table) for table in (train, test)]
+    parts = [as_requests(table) for table in (train, test)]
     census = Census(parts[:1], 0)
     nobody = pa.table({"id": pa.array([], pa.string())})
     features = Features(settings, census, _catalogue(pa.concat_tables([train, test])), nobody, None)
     return features, census, [next(blocks([part], features)) for part in parts]
 
 
-def _requests(table: pa.Table) -> Requests:
+def as_requests(table: pa.Table) -> Requests:
     lists, count = table["history_items"].combine_chunks(), len(table)
     lengths = lists.value_lengths().to_numpy()
     taken = Histories(_text(lists.flatten()), np.zeros(lengths.sum(), np.int64), np.cumsum(lengths) - lengths, lengths)

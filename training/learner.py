@@ -1,7 +1,8 @@
 """One model with its embedding table: a compiled training step, and scoring."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
 
 import keras
 import numpy as np
@@ -17,8 +18,21 @@ from dinflow.training.layers.embedding import Embedding, Facts, Vectors
 from dinflow.training.layers.row_adagrad import RowAdagrad
 from dinflow.training.models import MODELS
 from dinflow.training.models.ranker import Answer
+from dinflow.training.overhead import Traced
 
-AVERAGING = 0.01
+AVERAGING = 0.01  # the newest step's share in the average of the dense weights
+# A step is too small for one operation to use two cores well, so the halves of a batch run side by side.
+CPU_SHARDS = 2
+
+Shard = tuple[Batch, np.ndarray]
+
+
+class Change(NamedTuple):
+    """What a shard asks of the dense state."""
+
+    loss: tf.Tensor
+    gradients: list[tf.Tensor]
+    moving: list[tf.Tensor]  # new values of what is not trained: Dice's moments, and dropout's seed
 
 
 class Learner:
@@ -27,7 +41,8 @@ class Learner:
         self.name, self.settings, self._random = model, settings, np.random.default_rng(settings.seed)
         self.embedding = Embedding(features, settings.embedding_size + MODELS[model].extra_width, settings.seed)
         self.model = MODELS[model](self.embedding, settings)
-        requests = math.ceil(settings.batch_size / features.candidates)
+        self.shards = 1 if tf.config.get_visible_devices("GPU") else CPU_SHARDS
+        requests = math.ceil(settings.batch_size / features.candidates / self.shards)
         self.shape = Shape.fitting(requests, census.mean_lengths(), features.history_limits, self.model.recurrent)
         # The paper's loss is a mean over the batch, and ours a sum.
         decay = settings.regularisation * settings.batch_size
@@ -39,28 +54,28 @@ class Learner:
         """The state that has a row for each id."""
         self.dense = [self.embedding.moments, *self.model.variables, *self._averages, *self._optimiser.variables]
         """All other state."""
-        self.step = tf.function(self._step, autograph=False)
-        self._dense_step = tf.function(self._update_dense, jit_compile=True, autograph=False)
-        self._score = tf.function(lambda batch: tf.sigmoid(self.answer(batch).values), autograph=False)
+        self._step = Traced(self._update)
+        self._score = Traced(lambda batch: tf.sigmoid(self.answer(batch).values))
+        self._differentiate = tf.function(self._dense_gradients, jit_compile=True, autograph=False)
+        self._apply = tf.function(self._update_dense, jit_compile=True, autograph=False)
 
     def answer(self, batch: Batch) -> Answer:
         """Validation and the exported model both score through this."""
-        return self.model.answer(batch, self.embedding.vectors(batch), self.embedding.facts(batch), False)
+        return self.model.answer(batch, *self.embedding.inputs(batch), False)
 
     def epoch(self, blocks: Iterable[Block], advance: Callable[[int], None] = lambda _: None) -> tuple[float, int]:
         """One pass in random order. Gives the summed log loss and the number of samples."""
         loss, count = 0.0, 0
-        for block in blocks:
-            count += int(np.count_nonzero(block.candidates))
-            for chosen, batch, labels in batches(block, self.shape, self._random.permutation(len(block.times))):
-                loss += float(self.step(batch, labels))
-                if not math.isfinite(loss):
-                    raise DinflowError(f"The loss of {self.name} is {loss}. Lower training.learning_rate.")
-                advance(len(chosen))
+        for shards in self._steps(blocks):
+            loss += float(self._step(shards))
+            if not math.isfinite(loss):
+                raise DinflowError(f"The loss of {self.name} is {loss}. Lower training.learning_rate.")
+            count += (samples := sum(np.count_nonzero(batch.candidates) for batch, _ in shards))
+            advance(samples)
         # The average of the last steps has less of their noise, as a decaying rate would, but needs no known end.
         for variable, average in zip(self.model.trainable_variables, self._averages, strict=True):
             variable.assign(average)
-        return loss, count
+        return loss, int(count)
 
     def predict(self, block: Block) -> np.ndarray:
         """A probability for each real candidate, request by request."""
@@ -69,32 +84,52 @@ class Learner:
             scores[chosen] = self._score(batch).numpy()[: len(chosen)]
         return scores[block.candidates != PADDING]
 
-    def _step(self, batch: Batch, labels: tf.Tensor) -> tf.Tensor:
-        """The number of distinct rows varies, so the table's half of the step stays outside XLA."""
-        rows, assemble = self.embedding.look_up(batch, self.settings.id_dropout)
-        row_vectors = tf.gather(self.embedding.table, rows)
-        with tf.GradientTape(watch_accessed_variables=False) as tape:
-            tape.watch(row_vectors)
-            vectors = assemble(row_vectors)
-        loss, vector_gradients = self._dense_step(batch, vectors, self.embedding.facts(batch), labels)
-        gradients = tape.gradient(vectors, row_vectors, vector_gradients)
-        self.rows.apply(rows, row_vectors, tf.convert_to_tensor(gradients))
-        return loss
+    def _steps(self, blocks: Iterable[Block]) -> Iterator[list[Shard]]:
+        waiting: list[Shard] = []
+        for block in blocks:
+            for _, batch, labels in batches(block, self.shape, self._random.permutation(len(block.times))):
+                waiting.append((batch, labels))
+                if len(waiting) == self.shards:
+                    yield waiting
+                    waiting = []
+        if waiting:
+            yield waiting + [tf.nest.map_structure(np.zeros_like, waiting[0])] * (self.shards - len(waiting))
 
-    def _update_dense(
-        self, batch: Batch, vectors: Vectors, facts: Facts, labels: tf.Tensor
-    ) -> tuple[tf.Tensor, Vectors]:
-        variables = self.model.trainable_variables
+    def _update(self, shards: list[Shard]) -> tf.Tensor:
+        """The number of distinct rows varies, so the table's part of the step stays outside XLA."""
+        changes, row_changes = [], []
+        for batch, labels in shards:
+            lookup, facts = self.embedding.look_up(batch, self.settings.id_dropout)
+            row_vectors = tf.gather(self.embedding.table, lookup.rows)
+            with tf.GradientTape(watch_accessed_variables=False) as tape:
+                tape.watch(row_vectors)
+                vectors = self.embedding.assemble(lookup, row_vectors)
+            change, vector_gradients = self._differentiate(batch, vectors, facts, labels)
+            changes.append(change)
+            row_changes.append((lookup.rows, row_vectors, tape.gradient(vectors, row_vectors, vector_gradients)))
+        for rows, row_vectors, gradients in row_changes:
+            self.rows.apply(rows, row_vectors, tf.convert_to_tensor(gradients))
+        return self._apply(changes)
+
+    def _dense_gradients(self, batch: Batch, vectors: Vectors, facts: Facts, labels: tf.Tensor) -> tuple[Change, Vectors]:
+        """Changes no variable, so that shards need not wait for each other."""
         real = tf.cast(batch.candidates > 0, tf.float32)
-        with tf.GradientTape() as tape:
+        with tf.GradientTape() as tape, keras.StatelessScope():
             tape.watch(vectors)
             answer = self.model.answer(batch, vectors, facts, True)
             loss = tf.reduce_sum(tf.nn.sigmoid_cross_entropy_with_logits(labels, answer.values) * real)
             # A sum, so that a sample counts the same in a batch that is not full.
             objective = loss + answer.extra_loss * tf.reduce_sum(real)
-        gradients, vector_gradients = tape.gradient(objective, (list(variables), vectors))
-        self._optimiser.apply(gradients, variables)
+            moving = [tf.convert_to_tensor(variable.value) for variable in self.model.non_trainable_variables]
+        gradients, vector_gradients = tape.gradient(objective, (list(self.model.trainable_variables), vectors))
+        return Change(loss, gradients, moving), tf.nest.map_structure(tf.convert_to_tensor, vector_gradients)
+
+    def _update_dense(self, changes: list[Change]) -> tf.Tensor:
+        variables = self.model.trainable_variables
+        self._optimiser.apply([tf.add_n(parts) for parts in zip(*(each.gradients for each in changes), strict=True)], variables)
+        for variable, value in zip(self.model.non_trainable_variables, changes[0].moving, strict=True):
+            variable.assign(value)
         rate = tf.maximum(AVERAGING, 10 / (9 + tf.cast(self._optimiser.iterations, tf.float32)))
         for variable, average in zip(variables, self._averages, strict=True):
             average.assign_add(rate * (variable - average))
-        return loss, tf.nest.map_structure(tf.convert_to_tensor, vector_gradients)
+        return tf.add_n([change.loss for change in changes])

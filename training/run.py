@@ -43,7 +43,7 @@ def train_and_register(registry: Registry, window: Window, model: str, fingerpri
             save_checkpoint(trainer.learner, trainer.features, Path(folder))
             mlflow.log_artifacts(folder, ARTIFACT)
         return registry.register(
-            log_ranker(trainer),
+            log_ranker(window.settings, trainer.learner, trainer.features, window.split.gate),
             run_id=run.info.run_id,
             model=model,
             day=window.day,

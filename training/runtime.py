@@ -1,4 +1,4 @@
-"""What must be settled before TensorFlow is imported."""
+"""What must be settled before TensorFlow is imported. A variable that the user has set is left alone."""
 
 import os
 import platform
@@ -6,11 +6,18 @@ import shlex
 from importlib.metadata import version
 from pathlib import Path
 
+# Wide vectors where the processor has them; and XLA's own loops, which beat its YNNPACK calls at these sizes.
+XLA_FLAGS = "--xla_cpu_prefer_vector_width=512 --xla_cpu_experimental_ynn_fusion_type="
 
-def start_tensorflow(home: Path) -> None:
-    """Quiet, and with compiled steps kept under `home`: compiling is most of a small day's training."""
+
+def start_tensorflow(home: Path | None) -> None:
+    """Compiled steps are kept under `home`, since compiling is most of a small day's training."""
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-    # Compiled code suits one processor, and machines may share a home.
-    cache = home / "compiled" / f"{platform.node()}-{version('tensorflow')}"
-    cache.mkdir(parents=True, exist_ok=True)
-    os.environ.setdefault("TF_XLA_FLAGS", f"--tf_xla_persistent_cache_directory={shlex.quote(str(cache))}")
+    # Its kernels gain nothing on operations this small, and it announces itself at every start.
+    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
+    os.environ.setdefault("XLA_FLAGS", XLA_FLAGS)
+    if home:
+        # Compiled code suits one processor, and machines may share a home.
+        cache = home / "compiled" / f"{platform.node()}-{version('tensorflow')}"
+        cache.mkdir(parents=True, exist_ok=True)
+        os.environ.setdefault("TF_XLA_FLAGS", f"--tf_xla_persistent_cache_directory={shlex.quote(str(cache))}")

@@ -54,7 +54,7 @@ class Trainer:
             validation = quality(*self.scored(self.validation))
             report(epoch, figures | {f"validation_{name}": value for name, value in validation.items()})
             gained = validation["auc"] > best_auc + MIN_GAIN
-            idle_steps = 0 if gained else idle_steps + self.census.requests / self.learner.shape.requests
+            idle_steps = 0 if gained else idle_steps + self.census.candidates / self.learner.settings.batch_size
             if validation["auc"] > best_auc:
                 best_auc, best_state = validation["auc"], [variable.numpy() for variable in state]
             if idle_steps >= PATIENT_STEPS:
@@ -79,10 +79,10 @@ class Trainer:
     def _epoch(self, epoch: int) -> dict[str, float]:
         started, console = time.perf_counter(), Console(stderr=True)
         with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
-            total = None if self._warm else self.census.requests
+            total = None if self._warm else self.census.candidates
             task = progress.add_task(f"{self.learner.name}, epoch {epoch}", total=total)
             training = blocks(read_requests(self.window, self.span), self.features)
-            loss, count = self.learner.epoch(training, lambda requests: progress.advance(task, requests))
+            loss, count = self.learner.epoch(training, lambda samples: progress.advance(task, samples))
         rate = count / (time.perf_counter() - started)
         return {"train_log_loss": loss / max(count, 1), "samples": count, "samples_per_second": rate}
 

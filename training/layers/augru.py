@@ -6,7 +6,8 @@ h' = (1 - a * u) * h + a * u * c
 AGRU is the same with u = 1. AIGRU is the plain GRU on the input a * i.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import keras
 import tensorflow as tf
@@ -14,6 +15,9 @@ import tensorflow as tf
 from dinflow.training.layers.perceptron import dense
 
 WIDE_OPEN = 1e4  # a bias at which a gate's sigmoid is exactly 1
+
+# One tensor each for u, r and c. Joined in one, XLA runs a step four times slower.
+Gates = Sequence[tf.Tensor]
 
 
 class Augru(keras.layers.Layer):
@@ -29,64 +33,65 @@ class Augru(keras.layers.Layer):
         `inputs` is [steps, lanes, size] and `attention` [steps, lanes, candidates]. `continues` is
         [steps, lanes], and 0 where a history begins, so that several can follow each other down a lane.
         """
-        projected = tf.tensordot(inputs, self.projection.kernel, 1)[:, :, None]
-        attention, bias = attention[..., None], self.projection.bias
+        shares = [tf.tensordot(inputs, kernel, 1)[:, :, None] for kernel in tf.split(self.projection.kernel, 3, -1)]
+        attention, biases = attention[..., None], tf.split(self.projection.bias, 3)
         if self.variant == "aigru":
-            projected, attention = projected * attention, tf.ones_like(attention)
+            shares, attention = [share * attention for share in shares], tf.ones_like(attention)
         elif self.variant == "agru":
-            bias = bias + tf.repeat([WIDE_OPEN, 0, 0], self.recurrent.shape[0])
+            biases[0] += WIDE_OPEN
+        projected = [share + bias for share, bias in zip(shares, biases, strict=True)]
         scan = _differentiable_scan if training else _scan
-        kernel = tf.convert_to_tensor(self.recurrent)
-        return scan(projected + bias, kernel, attention, continues[..., None, None])
+        return scan(projected, tf.split(self.recurrent, 3, -1), attention, continues[..., None, None])
 
 
-def _gates(projected: tf.Tensor, kernel: tf.Tensor, state: tf.Tensor) -> tuple[tf.Tensor, ...]:
-    update_in, reset_in, proposal_in = tf.split(projected, 3, -1)
-    update_back, reset_back, recalled = tf.split(tf.tensordot(state, kernel, 1), 3, -1)
-    reset = tf.sigmoid(reset_in + reset_back)
-    return tf.sigmoid(update_in + update_back), reset, tf.tanh(proposal_in + reset * recalled), recalled
+def _gates(projected: Gates, kernels: Gates, state: tf.Tensor) -> tuple[tf.Tensor, ...]:
+    update_back, reset_back, recalled = (tf.tensordot(state, kernel, 1) for kernel in kernels)
+    reset = tf.sigmoid(projected[1] + reset_back)
+    return tf.sigmoid(projected[0] + update_back), reset, tf.tanh(projected[2] + reset * recalled), recalled
 
 
-def _scan(projected: tf.Tensor, kernel: tf.Tensor, attention: tf.Tensor, continues: tf.Tensor) -> tf.Tensor:
-    def advance(state: tf.Tensor, step: tuple[tf.Tensor, ...]) -> tf.Tensor:
+def _scan(projected: Gates, kernels: Gates, attention: tf.Tensor, continues: tf.Tensor) -> tf.Tensor:
+    def advance(state: tf.Tensor, step: tuple[Any, ...]) -> tf.Tensor:
         step_input, weight, keep = step
         previous = state * keep
-        update, _, proposal, _ = _gates(step_input, kernel, previous)
+        update, _, proposal, _ = _gates(step_input, kernels, previous)
         return tf.ensure_shape(previous + weight * update * (proposal - previous), start.shape)
 
-    start = tf.zeros_like(attention[0]) * kernel[:, 0]
+    start = tf.zeros_like(attention[0]) * kernels[0][0]
     return tf.scan(advance, (projected, attention, continues), start)
 
 
 @tf.custom_gradient
 def _differentiable_scan(
-    projected: tf.Tensor, kernel: tf.Tensor, attention: tf.Tensor, continues: tf.Tensor
-) -> tuple[tf.Tensor, Callable[[tf.Tensor], tuple[tf.Tensor | None, ...]]]:
+    projected: Gates, kernels: Gates, attention: tf.Tensor, continues: tf.Tensor
+) -> tuple[tf.Tensor, Callable[[tf.Tensor], tuple[Any, ...]]]:
     """Only the state's gradient has to go step by step; all else is done for all steps at once."""
-    states = _scan(*map(tf.stop_gradient, (projected, kernel, attention, continues)))
+    states = _scan(*tf.nest.map_structure(tf.stop_gradient, (projected, kernels, attention, continues)))
 
-    def backward(upstream: tf.Tensor) -> tuple[tf.Tensor | None, ...]:
+    def backward(upstream: tf.Tensor) -> tuple[Any, ...]:
         previous = tf.concat([tf.zeros_like(states[:1]), states[:-1]], 0) * continues
-        update, reset, proposal, recalled = _gates(projected, kernel, previous)
+        update, reset, proposal, recalled = _gates(projected, kernels, previous)
         by_update = attention * (proposal - previous) * update * (1 - update)
         by_proposal = attention * update * (1 - tf.square(proposal))
         by_reset = by_proposal * recalled * reset * (1 - reset)
-        by_recurrent = tf.concat([by_update, by_reset, by_proposal * reset], -1)
-        transposed = tf.transpose(kernel)
+        by_recurrent = [by_update, by_reset, by_proposal * reset]
+        transposed = [tf.transpose(kernel) for kernel in kernels]
 
-        def retreat(later: tf.Tensor, step: tuple[tf.Tensor, ...]) -> tf.Tensor:
+        def retreat(later: tf.Tensor, step: tuple[Any, ...]) -> tf.Tensor:
             direct, slopes, kept, keep = step
             total = direct + later
-            return (total * kept + tf.tensordot(tf.concat([total] * 3, -1) * slopes, transposed, 1)) * keep
+            through = [tf.tensordot(total * slope, kernel, 1) for slope, kernel in zip(slopes, transposed, strict=True)]
+            return (total * kept + tf.add_n(through)) * keep
 
         steps = (tf.convert_to_tensor(upstream), by_recurrent, 1 - attention * update, continues)
         carried = tf.scan(retreat, steps, tf.zeros_like(states[0]), reverse=True)
         total = upstream + tf.concat([carried[1:], tf.zeros_like(carried[:1])], 0)
-        tripled = tf.concat([total] * 3, -1)
-        by_input = tripled * tf.concat([by_update, by_reset, by_proposal], -1)
+        by_inputs = [total * slope for slope in (by_update, by_reset, by_proposal)]
+        if projected[0].shape[2] == 1:
+            by_inputs = [tf.reduce_sum(gradient, 2, keepdims=True) for gradient in by_inputs]
         return (
-            tf.reduce_sum(by_input, 2, keepdims=True) if projected.shape[2] == 1 else by_input,
-            tf.tensordot(previous, tripled * by_recurrent, [[0, 1, 2], [0, 1, 2]]),
+            by_inputs,
+            [tf.tensordot(previous, total * slope, [[0, 1, 2], [0, 1, 2]]) for slope in by_recurrent],
             tf.reduce_sum(total * update * (proposal - previous), -1, keepdims=True),
             None,
         )

@@ -1,5 +1,7 @@
 """Dice: f(s) = p*s + (1 - p)*alpha*s, with p the sigmoid of the standardised s."""
 
+from collections.abc import Callable
+
 import keras
 import tensorflow as tf
 
@@ -17,19 +19,43 @@ class Dice(keras.layers.Layer):
 
     def call(self, values: tf.Tensor, real: tf.Tensor, training: bool = False) -> tf.Tensor:
         """`values` is [rows, size]. `real` is [rows, 1], and 0 keeps a row out of the moments."""
-        mean, variance = self._observe(values, real) if training else (self.mean, self.variance)
-        gate = tf.sigmoid((values - mean) * tf.math.rsqrt(variance + EPSILON))
-        return values * (self.alpha + gate * (1 - self.alpha))
-
-    def _observe(self, values: tf.Tensor, real: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        if not training:
+            return _dice(values, self.alpha, self.mean, tf.math.rsqrt(self.variance + EPSILON))[0]
         count = tf.reduce_sum(real)
-        share = real / tf.maximum(count, 1)
-        mean = tf.reduce_sum(share * values, 0)
-        variance = tf.reduce_sum(share * tf.square(values - mean), 0)
+        shares, constant = real / tf.maximum(count, 1), tf.stop_gradient(values)
+        mean = _column_sums(shares, constant)
+        variance = _column_sums(shares, tf.square(constant - mean))
         # A plain average at first, so that a short run does not end near the initial values.
         seen = tf.minimum(count, 1)
         self.batches.assign_add(seen)
         rate = seen * tf.maximum(1 / tf.maximum(self.batches, 1), SLOWEST_RATE)
         self.mean.assign_add(rate * (mean - self.mean))
         self.variance.assign_add(rate * (variance - self.variance))
-        return mean, variance
+        return _batch_dice(values, tf.convert_to_tensor(self.alpha), shares, mean, tf.math.rsqrt(variance + EPSILON))
+
+
+def _dice(values: tf.Tensor, alpha: tf.Tensor, mean: tf.Tensor, scale: tf.Tensor) -> tuple[tf.Tensor, ...]:
+    standardised = (values - mean) * scale
+    gate = tf.sigmoid(standardised)
+    return values * (alpha + gate * (1 - alpha)), standardised, gate
+
+
+@tf.custom_gradient
+def _batch_dice(
+    values: tf.Tensor, alpha: tf.Tensor, shares: tf.Tensor, mean: tf.Tensor, scale: tf.Tensor
+) -> tuple[tf.Tensor, Callable[[tf.Tensor], tuple[tf.Tensor | None, ...]]]:
+    """The gradient includes the way through the batch's moments, in fewer passes than the automatic one."""
+    result, standardised, gate = _dice(values, alpha, mean, scale)
+
+    def backward(upstream: tf.Tensor) -> tuple[tf.Tensor | None, ...]:
+        ones, by_alpha = tf.ones_like(shares), upstream * values * (1 - gate)
+        by_gate = by_alpha * gate
+        by_moments = _column_sums(ones, by_gate) + standardised * _column_sums(ones, by_gate * standardised)
+        by_values = upstream * (alpha + gate * (1 - alpha)) + scale * (1 - alpha) * (by_gate - shares * by_moments)
+        return by_values, _column_sums(ones, by_alpha), None, None, None
+
+    return result, backward
+
+
+def _column_sums(weights: tf.Tensor, values: tf.Tensor) -> tf.Tensor:
+    return tf.matmul(weights, values, transpose_a=True)[0]

@@ -14,20 +14,27 @@ from dinflow.training.data.statistics import STATISTICS
 INITIAL_SPREAD = 0.02
 
 
-class Vectors(NamedTuple):
-    """An item's vector joins the embeddings of its id, its categorical features and its categories."""
+class Lookup(NamedTuple):
+    """How a batch's vectors are made from the table. It depends on no weight, so it can be worked out ahead."""
 
-    candidates: tf.Tensor  # [requests, candidates, item size]
-    histories: tuple[tf.Tensor, ...]  # each [slots, item size]
-    side: tf.Tensor  # [requests, side size]: the profile's and the context's categories
+    rows: tf.Tensor  # the distinct rows of the table
+    terms: tf.Tensor  # [terms, 2]: a field of a distinct item, and the place in `rows` of a vector that adds to it
+    shares: tf.Tensor  # [terms]: 1, or less among an item's several categories
+    fields: tf.Tensor  # the number of distinct items, times the fields of each
+    slots: tf.Tensor  # each slot's distinct item: the candidates, then each history
+    side: tf.Tensor  # [requests, side fields], places in `rows`
+
+
+class Vectors(NamedTuple):
+    items: tf.Tensor  # [slots, item size]: the embeddings of the id, the categorical features and the categories
+    side: tf.Tensor  # [requests, side size]: of the profile's and the context's categories
 
 
 class Facts(NamedTuple):
-    """What is looked up but not learned. Two items share an id, feature or category where their keys are equal."""
+    """What is looked up but not learned."""
 
     numbers: tf.Tensor  # [requests, candidates, number size]
-    candidate_keys: tf.Tensor  # [requests, candidates, keys], -1 for what is unknown
-    history_keys: tuple[tf.Tensor, ...]  # each [slots, keys]
+    keys: tf.Tensor  # [slots, keys]: equal where items share an id, a feature or a category; -1 if it is unknown
 
 
 class Embedding(tf.Module):
@@ -52,37 +59,41 @@ class Embedding(tf.Module):
         self.number_size = 2 * len(scalers) + (STATISTICS if features.statistics else 0)
         self.history_limits = tuple(features.history_limits)
 
-    def look_up(self, batch: Batch, id_dropout: float = 0) -> tuple[tf.Tensor, Callable[[tf.Tensor], Vectors]]:
-        """The batch's distinct rows, and a function that assembles the batch from their vectors."""
-        items, item_places = _distinct([batch.candidates, *(tf.reshape(kind.items, [-1]) for kind in batch.histories)])
-        item_rows = tf.gather(self.item_rows, items)
+    def look_up(self, batch: Batch, id_dropout: float = 0) -> tuple[Lookup, Facts]:
+        grids = [batch.candidates, *(kind.items for kind in batch.histories)]
+        in_slots = tf.concat([tf.reshape(grid, [-1]) for grid in grids], 0)
+        items, slots = tf.unique(in_slots)
+        item_rows, singles = tf.gather(self.item_rows, items), self.single_fields
         if id_dropout:
             # Hiding some ids trains the row of unknown ids, and the model to lean on an item's features.
             hidden = tf.random.uniform(tf.shape(item_rows[:, :1]), seed=self._seed) < id_dropout
             item_rows = tf.concat([tf.where(hidden, self._unknown_item, item_rows[:, :1]), item_rows[:, 1:]], 1)
+        listed = tf.where(item_rows != PADDING)
+        item, column = tf.unstack(listed, axis=1)
+        categories = tf.reduce_sum(tf.cast(item_rows[:, singles:] != PADDING, tf.float32), 1)
         side_rows = tf.concat([tf.gather(self.user_rows, batch.users), batch.context_rows], 1)
-        rows, (item_fields, side_fields) = _distinct([item_rows, side_rows])
-        singles = self.single_fields
+        rows, places = tf.unique(tf.concat([tf.gather_nd(item_rows, listed), tf.reshape(side_rows, [-1])], 0), tf.int64)
+        lookup = Lookup(
+            rows=rows,
+            terms=tf.stack([item * self.item_fields + tf.minimum(column, singles), places[: tf.size(item)]], 1),
+            shares=tf.where(column < singles, 1.0, 1 / tf.gather(categories, item)),
+            fields=tf.size(items, tf.int64) * self.item_fields,
+            slots=slots,
+            side=tf.reshape(places[tf.size(item) :], tf.shape(side_rows)),
+        )
+        return lookup, Facts(self._numbers(batch), tf.gather(self.item_keys, in_slots))
 
-        def assemble(row_vectors: tf.Tensor) -> Vectors:
-            joined = tf.reshape(tf.gather(row_vectors, item_fields[:, :singles]), [-1, singles * self.size])
-            if self.item_fields > singles:
-                listed = tf.cast(item_rows[:, singles:, None] != PADDING, tf.float32)
-                categories = tf.gather(row_vectors, item_fields[:, singles:]) * listed
-                joined = tf.concat([joined, tf.reduce_sum(categories, 1) / tf.maximum(tf.reduce_sum(listed, 1), 1)], 1)
-            candidates, *histories = (tf.gather(joined, places) for places in item_places)
-            side = tf.gather(row_vectors, side_fields)
-            return Vectors(candidates, tuple(histories), tf.reshape(side, [len_of(side), self.side_fields * self.size]))
+    def assemble(self, lookup: Lookup, row_vectors: tf.Tensor) -> Vectors:
+        """`row_vectors` are the table's at `lookup.rows`."""
+        mixture = tf.SparseTensor(lookup.terms, lookup.shares, [lookup.fields, tf.size(lookup.rows, tf.int64)])
+        joined = tf.reshape(tf.sparse.sparse_dense_matmul(mixture, row_vectors), [-1, self.item_fields * self.size])
+        side_shape = [len_of(lookup.side), self.side_fields * self.size]
+        side = tf.gather(row_vectors, lookup.side) if self.side_fields else tf.zeros(side_shape)
+        return Vectors(_gather(joined, lookup.slots), tf.reshape(side, side_shape))
 
-        return rows, assemble
-
-    def vectors(self, batch: Batch) -> Vectors:
-        rows, assemble = self.look_up(batch)
-        return assemble(tf.gather(self.table, rows))
-
-    def facts(self, batch: Batch) -> Facts:
-        history_keys = tuple(tf.gather(self.item_keys, tf.reshape(kind.items, [-1])) for kind in batch.histories)
-        return Facts(self._numbers(batch), tf.gather(self.item_keys, batch.candidates), history_keys)
+    def inputs(self, batch: Batch) -> tuple[Vectors, Facts]:
+        lookup, facts = self.look_up(batch)
+        return self.assemble(lookup, tf.gather(self.table, lookup.rows)), facts
 
     def _numbers(self, batch: Batch) -> tf.Tensor:
         """The item's statistics, then each numeric input, scaled, and whether it is there."""
@@ -104,11 +115,10 @@ def len_of(values: tf.Tensor) -> int | tf.Tensor:
     return tf.shape(values)[0] if values.shape[0] is None else values.shape[0]
 
 
-def _distinct(groups: list[tf.Tensor]) -> tuple[tf.Tensor, list[tf.Tensor]]:
-    """The distinct values of all groups, and each group as places in them."""
-    values, places = tf.unique(tf.concat([tf.reshape(group, [-1]) for group in groups], 0))
-    parts = tf.split(places, [tf.size(group) for group in groups])
-    return values, [tf.reshape(part, tf.shape(group)) for part, group in zip(parts, groups, strict=True)]
+@tf.custom_gradient
+def _gather(values: tf.Tensor, places: tf.Tensor) -> tuple[tf.Tensor, Callable[[tf.Tensor], tuple[tf.Tensor, None]]]:
+    """The usual gradient is a segment sum, whose threads cost more than they save at this size."""
+    return tf.gather(values, places), lambda upstream: (tf.scatter_nd(places[:, None], upstream, tf.shape(values)), None)
 
 
 def _moments(scalers: list[StandardScaler]) -> np.ndarray:

@@ -17,6 +17,8 @@ class History:
 
     def __init__(self, batch: Batch, behaviours: Behaviours, vectors: tf.Tensor, keys: tf.Tensor) -> None:
         self.grid, self.keys, self._request_count = behaviours, keys, len_of(batch.candidates)
+        # For one request a plain sum does, which XLA fuses with what it sums.
+        self._alone = batch.candidates.shape[0] == 1
         items, times, self.requests = (tf.reshape(part, [-1]) for part in behaviours)
         self.real = tf.cast(items > 0, tf.float32)[:, None]
         self.vectors = vectors * self.real
@@ -35,6 +37,8 @@ class History:
 
     def total(self, values: tf.Tensor) -> tf.Tensor:
         """[slots, ...] to [requests, ...]"""
+        if self._alone:
+            return tf.reduce_sum(values, 0, keepdims=True)
         return tf.math.unsorted_segment_sum(values, self.requests, self._request_count)
 
     def peak(self, values: tf.Tensor) -> tf.Tensor:

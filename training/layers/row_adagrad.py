@@ -17,5 +17,5 @@ class RowAdagrad:
         # DIN's mini-batch-aware regularisation: a row in the batch decays by lambda over its count.
         gradients += tf.gather(self._decay, rows) * vectors
         accumulated = tf.gather(self.accumulators, rows) + tf.reduce_mean(tf.square(gradients), 1, keepdims=True)
-        self.accumulators.scatter_update(tf.IndexedSlices(accumulated, rows))
-        self._table.scatter_sub(tf.IndexedSlices(gradients * (self._rate * tf.math.rsqrt(accumulated)), rows))
+        self.accumulators.scatter_nd_update(rows[:, None], accumulated)
+        self._table.scatter_nd_sub(rows[:, None], gradients * (self._rate * tf.math.rsqrt(accumulated)))

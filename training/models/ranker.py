@@ -44,13 +44,20 @@ class Ranker(keras.layers.Layer):
         raise NotImplementedError
 
     def answer(self, batch: Batch, vectors: Vectors, facts: Facts, training: bool) -> Answer:
-        kinds = zip(batch.histories, vectors.histories, facts.history_keys, strict=True)
+        (candidates, *behaviours), (candidate_keys, *keys) = _parts(vectors.items, batch), _parts(facts.keys, batch)
+        kinds = zip(batch.histories, behaviours, keys, strict=True)
         histories = [History(batch, *kind) for kind in kinds]
         numbers = [
             facts.numbers,
             per_candidate(counters.activity(histories, self._limits), batch),
-            counters.matches(histories, facts.candidate_keys, self._single_fields),
+            counters.matches(histories, candidate_keys, self._single_fields),
         ]
         real = tf.cast(batch.candidates > 0, tf.float32)
         side = per_candidate(vectors.side, batch)
-        return self.rank(Inputs(vectors.candidates, real, histories, side, tf.concat(numbers, -1)), training)
+        return self.rank(Inputs(candidates, real, histories, side, tf.concat(numbers, -1)), training)
+
+
+def _parts(slots: tf.Tensor, batch: Batch) -> list[tf.Tensor]:
+    """[slots, size] to the candidates', [requests, candidates, size], and then each history's."""
+    candidates, *others = tf.split(slots, [tf.size(batch.candidates), *(tf.size(kind.items) for kind in batch.histories)])
+    return [tf.reshape(candidates, [*tf.unstack(tf.shape(batch.candidates)), slots.shape[-1]]), *others]

@@ -11,22 +11,23 @@ from mlflow.types import ColSpec, DataType, ParamSchema, ParamSpec, Schema
 from mlflow.types.schema import Array
 
 from dinflow.core.settings import Settings
+from dinflow.training.data.features import Features
+from dinflow.training.data.window import Span
+from dinflow.training.learner import Learner
 from dinflow.training.serving.graph import save_graph
-from dinflow.training.trainer import Trainer
 
 FORMAT = 1
 REQUIREMENTS = ("mlflow", "numpy", "pandas", "tensorflow")
 
 
-def log_ranker(trainer: Trainer) -> str:
+def log_ranker(settings: Settings, learner: Learner, features: Features, gate: Span) -> str:
     """Gives the logged model's URI."""
-    settings = trainer.window.settings
     context = settings.events.context
     with TemporaryDirectory() as scratch, warnings.catch_warnings():
         # With an example, MLflow would load the model once more, which the gate does anyway.
         warnings.filterwarnings("ignore", ".*An input example was not provided")
         graph = Path(scratch) / "graph"
-        save_graph(trainer, graph)
+        save_graph(learner, features, gate, graph)
         logged = mlflow.pyfunc.log_model(
             name="ranker",
             python_model=str(Path(__file__).with_name("pyfunc.py")),

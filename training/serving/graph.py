@@ -1,4 +1,4 @@
-"""The SavedModel: raw ids in, probabilities out."""
+"""The SavedModel: raw ids in, probabilities out. Its two functions lay a batch out differently for the one model."""
 
 from pathlib import Path
 
@@ -6,71 +6,111 @@ import numpy as np
 import tensorflow as tf
 
 from dinflow.training.data.batches import Batch, Behaviours
+from dinflow.training.data.features import Features
 from dinflow.training.data.vocabulary import Vocabulary
-from dinflow.training.trainer import Trainer
+from dinflow.training.data.window import Span
+from dinflow.training.learner import Learner
+
+CHUNK = 128  # candidates: few enough for a core's cache, and the only width that is compiled
+
+Tensors = dict[str, tf.Tensor]
+Grid = tuple[tf.Tensor, tf.Tensor]
+"""Each slot's behaviour, counted from 1 in the flat histories or else 0, and its request."""
 
 
-def save_graph(trainer: Trainer, folder: Path) -> None:
-    learner, features, gate = trainer.learner, trainer.features, trainer.split.gate
+def save_graph(learner: Learner, features: Features, gate: Span, folder: Path) -> None:
+    graph = _Graph(learner, features, gate)
+    flat = {tf.string: ["users", "candidates", "history_items"]}
+    flat[tf.int64] = ["times", "candidate_counts", "history_lengths", "history_times", "history_labels"]
+    signature = {name: tf.TensorSpec([None], dtype) for dtype, names in flat.items() for name in names}
+    signature["categories"] = tf.TensorSpec([None, len(features.context_categories)], tf.string)
+    signature["numbers"] = tf.TensorSpec([None, len(features.context_scalers)], tf.float32)
     module = tf.Module()
-    module.state = [learner.embedding, *(variable.value for variable in learner.model.variables)]
-    # With the newest statistics alone, the gate would be scoring its own labels.
-    module.statistics = tf.Variable(np.concatenate([features.statistics_at(time) for time in gate]), trainable=False)
-    module.items, module.users = _lookup(features.items.index), _lookup(features.users.index)
-    module.context = [_lookup(vocabulary) for vocabulary in features.context_categories.values()]
+    module.state = graph.state
+    module.score_many = tf.function(graph.score_many, input_signature=[signature], autograph=False)
+    module.score_one = tf.function(graph.score_one, input_signature=[signature], autograph=False)
+    # Without gradients, which take longer to trace than the model itself.
+    tf.saved_model.save(module, str(folder), {}, tf.saved_model.SaveOptions(experimental_custom_gradients=False))
 
-    def score(inputs: dict[str, tf.Tensor]) -> dict[str, tf.Tensor]:
-        def ragged(values: tf.Tensor, lengths: str) -> tf.RaggedTensor:
-            return tf.RaggedTensor.from_row_lengths(values, inputs[lengths], validate=False)
 
-        def newest(label: int, limit: int) -> tuple[tf.Tensor, tf.Tensor]:
-            wanted = ragged(inputs["history_labels"] == label, "history_lengths")
-            places = tf.ragged.boolean_mask(ragged(tf.range(tf.size(history)), "history_lengths"), wanted)
-            return _lay_out(places[:, -limit:], learner.model.recurrent and label == 1)
+class _Graph:
+    def __init__(self, learner: Learner, features: Features, gate: Span) -> None:
+        self._learner = learner
+        self._kinds = list(zip((1, 0), features.history_limits, strict=False))
+        # With the newest statistics alone, the gate would be scoring its own labels.
+        self._statistics = tf.Variable(np.concatenate([features.statistics_at(time) for time in gate]), trainable=False)
+        self._newest_from, self._item_count = gate.end, features.items.index.end
+        self._items, self._users = _lookup(features.items.index), _lookup(features.users.index)
+        self._context = [_lookup(vocabulary) for vocabulary in features.context_categories.values()]
+        weights = [self._learner.embedding, *(variable.value for variable in self._learner.model.variables)]
+        self.state = [*weights, self._statistics, self._items, self._users, *self._context]
 
-        history = module.items.lookup(inputs["history_items"])
-        context = [table.lookup(inputs["categories"][:, n, None]) for n, table in enumerate(module.context)]
-        grids = [newest(label, limit) for label, limit in zip((1, 0), features.history_limits, strict=False)]
-        padded = [tf.pad(values, [[1, 0]]) for values in (history, inputs["history_times"])]
-        candidates = ragged(module.items.lookup(inputs["candidates"]), "candidate_counts").to_tensor()
-        newer = tf.cast(inputs["times"] >= gate.end, tf.int32)[:, None]
-        batch = Batch(
-            candidates=candidates,
-            statistics=tf.gather(module.statistics, candidates + newer * features.items.index.end),
-            users=module.users.lookup(inputs["users"]),
+    def score_many(self, inputs: Tensors) -> Tensors:
+        """Any number of requests. Not compiled, because each new shape would take a second."""
+        owners = tf.repeat(tf.range(tf.size(inputs["users"])), inputs["history_lengths"])
+        grids = []
+        for label, limit in self._kinds:
+            places = tf.where(inputs["history_labels"] == label)[:, 0]
+            requests = tf.gather(owners, places)
+            newer = tf.searchsorted(requests, requests, "right") - tf.range(tf.size(requests)) - 1
+            kept = (tf.boolean_mask(values, newer < limit) for values in (places + 1, requests))
+            grids.append(self._grid(label, *kept, tf.size(inputs["users"])))
+        candidates = self._items.lookup(inputs["candidates"])
+        candidates = tf.RaggedTensor.from_row_lengths(candidates, inputs["candidate_counts"], validate=False)
+        answer = self._learner.answer(self._with_candidates(self._requests(inputs, grids), candidates.to_tensor()))
+        places = tf.reshape(grids[0][0], [-1]) - 1
+        return {"scores": tf.sigmoid(answer.values), "attention": answer.attention, "places": places}
+
+    def score_one(self, inputs: Tensors) -> Tensors:
+        """One request with many candidates, compiled. Padding keeps the shapes to two."""
+        grids = []
+        for label, limit in self._kinds:
+            places = tf.where(inputs["history_labels"] == label)[-limit:, 0] + 1
+            short = limit // 4 + 1 if label == 1 else limit
+            places = tf.pad(places, [[0, tf.where(tf.size(places) > short, limit, short) - tf.size(places)]])
+            grid = places[:, None] if self._learner.model.recurrent and label == 1 else places[None]
+            grids.append((grid, tf.zeros_like(grid, tf.int32)))
+        request, candidates = self._requests(inputs, grids), self._items.lookup(inputs["candidates"])
+        chunks = tf.reshape(tf.pad(candidates, [[0, -tf.size(candidates) % CHUNK]]), [-1, 1, CHUNK])
+        model, embedding = self._learner.model, self._learner.embedding
+        compiled = tf.function(lambda *given: model.answer(*given, False).values, jit_compile=True, autograph=False)
+
+        def logits(chunk: tf.Tensor) -> tf.Tensor:
+            batch = self._with_candidates(request, chunk)
+            return compiled(batch, *embedding.inputs(batch))
+
+        return {"scores": tf.sigmoid(tf.reshape(tf.map_fn(logits, chunks, fn_output_signature=tf.float32), [1, -1]))}
+
+    def _grid(self, label: int, places: tf.Tensor, requests: tf.Tensor, count: tf.Tensor) -> Grid:
+        """A lane for each request, or one step for all. One empty slot is added, so that every grid has one."""
+        if not (self._learner.model.recurrent and label == 1):
+            return tf.pad(places, [[0, 1]])[None], tf.pad(requests, [[0, 1]])[None]
+        steps = tf.range(tf.size(requests)) - tf.searchsorted(requests, requests)
+        grid = tf.scatter_nd(tf.stack([steps, requests], 1), places, [tf.maximum(tf.reduce_max(steps), 0) + 1, count])
+        return grid, tf.broadcast_to(tf.range(count), tf.shape(grid))
+
+    def _requests(self, inputs: Tensors, grids: list[Grid]) -> Batch:
+        """A batch that still lacks its candidates."""
+        history = self._items.lookup(inputs["history_items"]), inputs["history_times"]
+        padded = [tf.pad(values, [[1, 0]]) for values in history]
+        context = [table.lookup(inputs["categories"][:, n, None]) for n, table in enumerate(self._context)]
+        return Batch(
+            candidates=None,
+            statistics=None,
+            users=self._users.lookup(inputs["users"]),
             times=inputs["times"],
             context_rows=tf.concat([tf.zeros([tf.size(inputs["users"]), 0], tf.int32), *context], 1),
             context_numbers=inputs["numbers"],
             histories=tuple(Behaviours(*(tf.gather(values, grid) for values in padded), of) for grid, of in grids),
         )
-        answer = learner.answer(batch)
-        places = tf.reshape(grids[0][0], [-1]) - 1
-        return {"scores": tf.sigmoid(answer.values), "attention": answer.attention, "places": places}
 
-    flat = {tf.string: ["users", "candidates", "history_items"]}
-    flat[tf.int64] = ["times", "candidate_counts", "history_lengths", "history_times", "history_labels"]
-    signature = {name: tf.TensorSpec([None], dtype) for dtype, names in flat.items() for name in names}
-    signature["categories"] = tf.TensorSpec([None, len(module.context)], tf.string)
-    signature["numbers"] = tf.TensorSpec([None, len(features.context_scalers)], tf.float32)
-    module.score = tf.function(score, input_signature=[signature], autograph=False)
-    tf.saved_model.save(module, str(folder), signatures={})
-
-
-def _lay_out(places: tf.RaggedTensor, recurrent: bool) -> tuple[tf.Tensor, tf.Tensor]:
-    """Each slot's behaviour, counted from 1, and its request. One empty slot is added, so that every grid has one."""
-    if recurrent:
-        grid = tf.transpose(tf.pad((places + 1).to_tensor(), [[0, 0], [0, 1]]))
-        requests = tf.broadcast_to(tf.range(tf.shape(grid)[1]), tf.shape(grid))
-    else:
-        grid = tf.pad(places.values + 1, [[0, 1]])[None]
-        requests = tf.pad(tf.cast(places.value_rowids(), tf.int32), [[0, 1]])[None]
-    return grid, requests
+    def _with_candidates(self, batch: Batch, candidates: tf.Tensor) -> Batch:
+        snapshot = tf.cast(batch.times >= self._newest_from, tf.int32)[:, None] * self._item_count
+        return batch._replace(candidates=candidates, statistics=tf.gather(self._statistics, snapshot + candidates))
 
 
 def _lookup(vocabulary: Vocabulary) -> tf.lookup.StaticHashTable:
     # The empty text is how a missing value arrives; listing it also keeps the table from being empty.
-    pairs = {"": vocabulary.unknown} | dict(
-        zip(vocabulary.ids, range(vocabulary.unknown + 1, vocabulary.end), strict=True)
-    )
-    initializer = tf.lookup.KeyValueTensorInitializer(list(pairs), np.array(list(pairs.values()), np.int32))
+    numbers = np.arange(vocabulary.unknown, vocabulary.end, dtype=np.int32)
+    initializer = tf.lookup.KeyValueTensorInitializer(np.array(["", *vocabulary.ids], object), numbers)
     return tf.lookup.StaticHashTable(initializer, vocabulary.unknown)

@@ -12,6 +12,10 @@ from mlflow.models import set_model
 from mlflow.pyfunc.model import PythonModel, PythonModelContext
 
 CANDIDATES_A_CALL = 2048  # bounds the memory of one call of the graph
+COMPILED_FROM = 64  # candidates; a request with fewer is quicker in a batch with others
+
+# Plain lists, because each operation on a data frame costs as much as scoring fifty candidates.
+Columns = dict[str, list[Any]]
 
 
 class RankerModel(PythonModel):
@@ -21,17 +25,18 @@ class RankerModel(PythonModel):
         import tensorflow as tf
 
         self._graph = tf.saved_model.load(context.artifacts["graph"])
-        self._config = context.model_config
+        self._one, self._many = (each.concrete_functions[0] for each in (self._graph.score_one, self._graph.score_many))
+        self._config, self._tensor = context.model_config, tf.constant
 
     def predict(self, context: PythonModelContext, model_input: pd.DataFrame, params: Any = None) -> pd.DataFrame:
-        requests = self._completed(model_input.reset_index(drop=True))
-        counts = requests["candidates"].map(len).to_numpy()
+        columns, explain = self._columns(model_input), bool(params and params.get("explain"))
+        counts = np.array([len(candidates) for candidates in columns["candidates"]], int)
         scores: list[list[float]] = [[] for _ in counts]
         attention: list[list[list[float]]] = [[] for _ in counts]
-        explain = bool(params and params.get("explain"))
         for rows in _groups(counts):
-            inputs = self._flat(requests.iloc[rows])
-            answer = self._graph.score(inputs)
+            inputs = self._flat({name: [values[row] for row in rows] for name, values in columns.items()})
+            score = self._one if counts[rows[0]] >= COMPILED_FROM and not explain else self._many
+            answer = score({name: self._tensor(values) for name, values in inputs.items()})
             for row, values in zip(rows, answer["scores"].numpy().tolist(), strict=True):
                 scores[row] = values[: counts[row]]
             if explain:
@@ -39,37 +44,42 @@ class RankerModel(PythonModel):
                     attention[row] = weights[: counts[row]].tolist()
         return pd.DataFrame({"scores": scores} | ({"attention": attention} if explain else {}), index=model_input.index)
 
-    def _completed(self, requests: pd.DataFrame) -> pd.DataFrame:
+    def _columns(self, requests: pd.DataFrame) -> Columns:
         """With every optional column, and histories that agree in length."""
         optional = ["time", "history_labels", *self._config["categories"], *self._config["numbers"]]
-        requests = requests.assign(**{name: None for name in optional if name not in requests})
-        requests["time"] = pd.to_numeric(requests["time"]).fillna(time.time_ns() // 1_000_000)
-        labels = []
-        for row, (items, times, given) in enumerate(
-            requests[["history_items", "history_times", "history_labels"]].values
-        ):
-            labels.append([1] * len(items) if self._config["sampled"] and not _is_list(given) else given)
-            if not _is_list(labels[-1]) or not len(items) == len(times) == len(labels[-1]):
+        columns: Columns = {name: [None] * len(requests) for name in optional}
+        columns |= dict(zip(requests.columns, requests.to_numpy(object).T.tolist(), strict=True))
+        now = time.time_ns() // 1_000_000
+        columns["time"] = [now if pd.isna(given) else given for given in columns["time"]]
+        labels = columns["history_labels"]
+        for row, (items, times) in enumerate(zip(columns["history_items"], columns["history_times"], strict=True)):
+            if self._config["sampled"] and not _is_list(labels[row]):
+                labels[row] = [1] * len(items)
+            if not _is_list(labels[row]) or not len(items) == len(times) == len(labels[row]):
                 raise _refusal(row, "history_items, history_times and history_labels must be lists of one length")
-            if not {*labels[-1]} <= {0, 1} or None in times:
+            if not {*labels[row]} <= {0, 1} or None in times:
                 raise _refusal(row, "history_labels must be 0 or 1, and history_times must hold no null")
-        return requests.assign(history_labels=pd.Series(labels, dtype=object))
+        return columns
 
-    def _flat(self, requests: pd.DataFrame) -> dict[str, np.ndarray]:
-        def joined(column: str, dtype: type) -> np.ndarray:
-            return np.array(list(chain.from_iterable(requests[column])), dtype)
+    def _flat(self, columns: Columns) -> dict[str, np.ndarray]:
+        def joined(name: str, dtype: type) -> np.ndarray:
+            return np.array(list(chain.from_iterable(columns[name])), dtype)
 
+        def table(names: list[str]) -> np.ndarray:
+            return np.array([columns[name] for name in names], object).reshape(len(names), len(columns["time"])).T
+
+        numbers = table(self._config["numbers"])
         return {
-            "users": _text(requests["user_id"].to_numpy(object)),
-            "times": requests["time"].to_numpy(np.int64),
+            "users": _text(np.array(columns["user_id"], object)),
+            "times": np.array(columns["time"], np.int64),
             "candidates": _text(joined("candidates", object)),
-            "candidate_counts": requests["candidates"].map(len).to_numpy(np.int64),
+            "candidate_counts": np.array([len(each) for each in columns["candidates"]], np.int64),
             "history_items": _text(joined("history_items", object)),
             "history_times": joined("history_times", np.int64),
             "history_labels": joined("history_labels", np.int64),
-            "history_lengths": requests["history_items"].map(len).to_numpy(np.int64),
-            "categories": _text(requests[self._config["categories"]].to_numpy(object)),
-            "numbers": requests[self._config["numbers"]].to_numpy(np.float32, na_value=np.nan),
+            "history_lengths": np.array([len(each) for each in columns["history_items"]], np.int64),
+            "categories": _text(table(self._config["categories"])),
+            "numbers": np.where(pd.isna(numbers), np.nan, numbers).astype(np.float32),
         }
 
 
@@ -77,7 +87,7 @@ def _groups(counts: np.ndarray) -> Iterator[np.ndarray]:
     """Rows with similar numbers of candidates, because a call pads them to its largest."""
     order = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
     while len(order):
-        size = max(1, CANDIDATES_A_CALL // counts[order[0]])
+        size = 1 if counts[order[0]] >= COMPILED_FROM else CANDIDATES_A_CALL // counts[order[0]]
         yield order[:size]
         order = order[size:]
 

@@ -31,7 +31,7 @@ class Training(Section):
     batch_size: int = Field(512, ge=16)
     max_epochs: PositiveInt = 8
     learning_rate: float = Field(0.002, gt=0)
-    embedding_learning_rate: float = Field(0.02, gt=0)
+    embedding_learning_rate: float = Field(0.06, gt=0)
     embedding_size: PositiveInt = 16
     regularisation: float = Field(0, ge=0)
     dropout: float = Field(0, ge=0, lt=1)

@@ -32,7 +32,7 @@ def trainer(request, tmp_path_factory):
 @pytest.fixture(scope="module")
 def score(trainer, tmp_path_factory):
     settings, folder = trainer.window.settings, tmp_path_factory.mktemp("graph")
-    save_graph(trainer, folder)
+    save_graph(trainer.learner, trainer.features, trainer.split.gate, folder)
     model, config = RankerModel(), {"sampled": settings.sampled, "categories": ["tab"], "numbers": ["battery"]}
     model.load_context(PythonModelContext({"graph": str(folder)}, config))
     return lambda requests: model.predict(None, pd.DataFrame(requests))["scores"].tolist()
@@ -73,7 +73,7 @@ def test_padding_changes_no_score_loss_or_gradient(trainer):
         _, batch, _ = next(batches(block, shape, np.arange(9)))
         learner.embedding.table[0].assign(tf.fill([learner.embedding.size], float(spare)))
         with tf.GradientTape() as tape:
-            vectors, facts = learner.embedding.vectors(batch), learner.embedding.facts(batch)
+            vectors, facts = learner.embedding.inputs(batch)
             logits, _, extra_loss = learner.model.answer(batch, vectors, facts, True)
             real_logits = logits[batch.candidates > 0]
             loss = tf.reduce_sum(tf.square(real_logits)) + extra_loss
@@ -97,6 +97,13 @@ def test_a_score_ignores_the_other_rows_and_candidates(score):
     together = score([request(ITEMS[:9]), request(["7"]), request([], candidates=[])])
     assert score([request(["7"], candidates=["007"])]) == [pytest.approx(together[1][:1], abs=1e-6)]
     assert together[2] == []
+
+
+@pytest.mark.parametrize("length", [0, 2, 30])
+def test_many_candidates_take_the_compiled_path_and_get_the_same_scores(score, length):
+    row = request(ITEMS[:length], history_labels=([1, 1, 0] * 10)[:length], tab="a", battery=3.0)
+    (many,), (few,) = (score([row | {"candidates": [*ITEMS, "unknown"] * copies}]) for copies in (4, 1))
+    np.testing.assert_allclose(many, few * 4, atol=1e-5)
 
 
 def test_unknown_ids_and_an_empty_history_are_scored(score):
