@@ -1,6 +1,7 @@
 """Validation AUC with one thing changed at a time, as one line of JSON a training. Test rows are never read.
 
-A source is a folder with a flat sample set, or SETTINGS@DAY for a lake that is built up to that day.
+A source is SETTINGS@DAY for a lake that is built up to that day, or a folder with a flat sample set. That is
+validated on the newest fifth of each user's training rows or, with FOLDER:overall, of all of them.
 A variant is `default`, the name of an input to leave out, or settings under `training` as JSON.
 """
 
@@ -58,9 +59,10 @@ def lake_curve(source: str, model: str, training: dict[str, Any]) -> list[float]
 
 
 def flat_curve(source: str, model: str, training: dict[str, Any]) -> list[float]:
-    """Validates on the newest fifth of each user's training rows."""
-    rows, settings = pq.read_table(Path(source) / "train.parquet"), flat_settings(training)
-    times = rows.select(["user", "time"]).to_pandas().groupby("user")["time"]
+    folder, overall, _ = source.partition(":overall")
+    rows, settings = pq.read_table(Path(folder) / "train.parquet"), flat_settings(training)
+    frame = rows.select(["user", "time"]).to_pandas()
+    times = frame["time"] if overall else frame.groupby("user")["time"]
     held_out = (times.rank(method="max", pct=True).gt(0.8) & times.rank(method="min").gt(1)).to_numpy()
     features, census, (train, validation) = encode(settings, rows.filter(~held_out), rows.filter(held_out))
     student, curve = learner.Learner(model, features, census, settings.training), [0.0]
