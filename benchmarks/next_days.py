@@ -1,7 +1,7 @@
 """AUC of a project's registered champion on later days, each row scored with its own earlier history.
 
-    dinflow run --day 2022-05-06
-    python benchmarks/next_days.py dinflow.yaml 2022-05-07 2022-05-08
+dinflow run --day 2022-05-06
+python benchmarks/next_days.py dinflow.yaml 2022-05-07 2022-05-08
 """
 
 import argparse

@@ -111,7 +111,9 @@ class Learner:
             self.rows.apply(rows, row_vectors, tf.convert_to_tensor(gradients))
         return self._apply(changes)
 
-    def _dense_gradients(self, batch: Batch, vectors: Vectors, facts: Facts, labels: tf.Tensor) -> tuple[Change, Vectors]:
+    def _dense_gradients(
+        self, batch: Batch, vectors: Vectors, facts: Facts, labels: tf.Tensor
+    ) -> tuple[Change, Vectors]:
         """Changes no variable, so that shards need not wait for each other."""
         real = tf.cast(batch.candidates > 0, tf.float32)
         with tf.GradientTape() as tape, keras.StatelessScope():
@@ -126,7 +128,9 @@ class Learner:
 
     def _update_dense(self, changes: list[Change]) -> tf.Tensor:
         variables = self.model.trainable_variables
-        self._optimiser.apply([tf.add_n(parts) for parts in zip(*(each.gradients for each in changes), strict=True)], variables)
+        self._optimiser.apply(
+            [tf.add_n(parts) for parts in zip(*(each.gradients for each in changes), strict=True)], variables
+        )
         for variable, value in zip(self.model.non_trainable_variables, changes[0].moving, strict=True):
             variable.assign(value)
         rate = tf.maximum(AVERAGING, 10 / (9 + tf.cast(self._optimiser.iterations, tf.float32)))

@@ -118,7 +118,10 @@ def len_of(values: tf.Tensor) -> int | tf.Tensor:
 @tf.custom_gradient
 def _gather(values: tf.Tensor, places: tf.Tensor) -> tuple[tf.Tensor, Callable[[tf.Tensor], tuple[tf.Tensor, None]]]:
     """The usual gradient is a segment sum, whose threads cost more than they save at this size."""
-    return tf.gather(values, places), lambda upstream: (tf.scatter_nd(places[:, None], upstream, tf.shape(values)), None)
+    return tf.gather(values, places), lambda upstream: (
+        tf.scatter_nd(places[:, None], upstream, tf.shape(values)),
+        None,
+    )
 
 
 def _moments(scalers: list[StandardScaler]) -> np.ndarray:

@@ -59,5 +59,7 @@ class Ranker(keras.layers.Layer):
 
 def _parts(slots: tf.Tensor, batch: Batch) -> list[tf.Tensor]:
     """[slots, size] to the candidates', [requests, candidates, size], and then each history's."""
-    candidates, *others = tf.split(slots, [tf.size(batch.candidates), *(tf.size(kind.items) for kind in batch.histories)])
+    candidates, *others = tf.split(
+        slots, [tf.size(batch.candidates), *(tf.size(kind.items) for kind in batch.histories)]
+    )
     return [tf.reshape(candidates, [*tf.unstack(tf.shape(batch.candidates)), slots.shape[-1]]), *others]
