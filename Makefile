@@ -1,7 +1,7 @@
 PYTHON ?= $(shell python3.11 -c '' 2>/dev/null && echo python3.11 || echo python3)
 BIN := .venv/bin
 
-.PHONY: install demo test test-slow test-all lint
+.PHONY: install demo test test-slow test-all lint bench
 
 install: .venv/.project-installed
 	@$(BIN)/python -m dinflow.core.java
@@ -23,6 +23,10 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+bench: install
+	$(if $(and $(RUNNER),$(PEERS),$(SAMPLES)),,$(error Run: make bench RUNNER=run_peer.py PEERS=FOLDER SAMPLES="SET..."; docs/performance.md explains them))
+	$(BIN)/python -m benchmarks.peers $(RUNNER) $(PEERS) $(SAMPLES)
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("dinflow needs Python 3.11. Run: make PYTHON=/path/to/python3.11")'

@@ -36,7 +36,7 @@ INPUTS = {
     "activity": (counters, "activity"),
     "matches": (counters, "matches"),
     "recency": (History, "recency"),
-    "means": (History, "mean"),
+    "summary": (History, "summary"),
 }
 FLAT_EPOCHS = 6
 

@@ -61,7 +61,7 @@ class Learner:
 
     def answer(self, batch: Batch) -> Answer:
         """Validation and the exported model both score through this."""
-        return self.model.answer(batch, *self.embedding.inputs(batch), False)
+        return self.model.answer(batch, *self.embedding.inputs(batch))
 
     def epoch(self, blocks: Iterable[Block], advance: Callable[[int], None] = lambda _: None) -> tuple[float, int]:
         """One pass in random order. Gives the summed log loss and the number of samples."""
@@ -70,19 +70,19 @@ class Learner:
             loss += float(self._step(shards))
             if not math.isfinite(loss):
                 raise DinflowError(f"The loss of {self.name} is {loss}. Lower training.learning_rate.")
-            count += (samples := sum(np.count_nonzero(batch.candidates) for batch, _ in shards))
+            count += (samples := sum(int(np.count_nonzero(batch.candidates)) for batch, _ in shards))
             advance(samples)
         # The average of the last steps has less of their noise, as a decaying rate would, but needs no known end.
         for variable, average in zip(self.model.trainable_variables, self._averages, strict=True):
             variable.assign(average)
-        return loss, int(count)
+        return loss, count
 
     def predict(self, block: Block) -> np.ndarray:
         """A probability for each real candidate, request by request."""
         scores = np.zeros(block.candidates.shape)
         for chosen, batch, _ in batches(block, self.shape, np.arange(len(scores))):
             scores[chosen] = self._score(batch).numpy()[: len(chosen)]
-        return scores[block.candidates != PADDING]
+        return np.extract(block.candidates != PADDING, scores)
 
     def _steps(self, blocks: Iterable[Block]) -> Iterator[list[Shard]]:
         waiting: list[Shard] = []

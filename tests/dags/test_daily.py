@@ -43,7 +43,7 @@ def test_parsing_imports_neither_spark_tensorflow_nor_mlflow(write_config):
     [
         pytest.param("schedule: {retries: 2}", r"(?s)refused its input.*events\.csv", id="bad input is not retried"),
         pytest.param(
-            "schedule: {retries: 0}\nspark: {conf: {spark.driver.extraJavaOptions: -XX:NoSuchOption}}",
+            "schedule: {retries: 0}\nspark: {master: local-nonsense}",
             "Error code is: 1",
             id="crash",
         ),

@@ -11,7 +11,7 @@ from dinflow.training.data.batches import Batch
 from dinflow.training.data.features import PADDING, Features
 from dinflow.training.data.statistics import STATISTICS
 
-INITIAL_SPREAD = 0.02
+INITIAL_SPREAD = 0.005
 
 
 class Lookup(NamedTuple):

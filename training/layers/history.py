@@ -44,8 +44,9 @@ class History:
     def peak(self, values: tf.Tensor) -> tf.Tensor:
         return tf.math.unsorted_segment_max(values, self.requests, self._request_count)
 
-    def mean(self) -> tf.Tensor:
-        return self.total(self.vectors) / tf.maximum(self.lengths, 1)
+    def summary(self) -> tf.Tensor:
+        """[requests, size]: the sum over the root of the length, so that its noise is the same at any length."""
+        return self.total(self.vectors) * tf.math.rsqrt(tf.maximum(self.lengths, 1))
 
     def softmax(self, scores: tf.Tensor) -> tf.Tensor:
         """[slots, candidates], normalised over each request's history."""

@@ -6,7 +6,7 @@ import tensorflow as tf
 from dinflow.training.layers.dice import Dice
 from dinflow.training.layers.prelu import Prelu
 
-ACTIVATIONS = {"dice": Dice, "prelu": Prelu}
+ACTIVATIONS: dict[str, type[keras.layers.Layer]] = {"dice": Dice, "prelu": Prelu}
 
 
 def dense(inputs: int, outputs: int, use_bias: bool = True) -> keras.layers.Dense:

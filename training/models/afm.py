@@ -19,9 +19,9 @@ class Afm(Ranker):
         self.pairs = PairAttention(settings.embedding_size, settings.afm.attention_size, settings.dropout)
 
     def rank(self, inputs: Inputs, training: bool) -> Answer:
-        means = (history.mean()[:, None] + tf.zeros_like(inputs.candidates) for history in inputs.histories)
+        summaries = (history.summary()[:, None] + tf.zeros_like(inputs.candidates) for history in inputs.histories)
         # All numbers make one field, since a field for each would square their count. Its bias is w0.
-        joined = tf.concat([inputs.candidates, *means, inputs.side, self.numbers(inputs.numbers)], -1)
+        joined = tf.concat([inputs.candidates, *summaries, inputs.side, self.numbers(inputs.numbers)], -1)
         fields = tf.split(tf.reshape(joined, [-1, joined.shape[-1]]), joined.shape[-1] // self.width, -1)
         linear = tf.add_n([field[:, -1] for field in fields])
         logits = linear + self.pairs([field[:, :-1] for field in fields], training=training)

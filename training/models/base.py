@@ -13,7 +13,7 @@ class Base(Ranker):
     def __init__(self, embedding: Embedding, settings: Training) -> None:
         super().__init__(embedding, settings)
         self.recency = self.add_weight(shape=(RECENCY_SIZE, self.item_size), initializer="zeros")
-        inputs = (3 + self.kinds) * self.item_size + embedding.side_fields * embedding.size + self.number_size
+        inputs = (3 + 2 * self.kinds) * self.item_size + embedding.side_fields * embedding.size + self.number_size
         self.first = dense(inputs, settings.tower[0])
         self.tower = Perceptron(settings.tower, settings.activation, settings.dropout)
 
@@ -24,11 +24,13 @@ class Base(Ranker):
     def rank(self, inputs: Inputs, training: bool) -> Answer:
         candidates, taken = inputs.candidates, inputs.histories[0]
         interest = self.interest(candidates, taken.vectors + taken.recency() @ self.recency, taken, training)
+        summaries = [history.summary()[:, None] + tf.zeros_like(candidates) for history in inputs.histories]
         joined = [
             candidates,
             interest.values,
             candidates * interest.values,
-            *(candidates * history.mean()[:, None] for history in inputs.histories),
+            *summaries,
+            *(candidates * summary for summary in summaries),
             inputs.side,
             inputs.numbers,
         ]

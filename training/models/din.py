@@ -18,7 +18,7 @@ class Din(Base):
 
     def interest(self, candidates: tf.Tensor, behaviours: tf.Tensor, history: History, training: bool) -> Answer:
         weights = self.attention(candidates, behaviours, history.requests, history.pairs, training=training)
-        # Without the softmax, the total weight says how strong the interest is.
+        # The paper has none, so that the total weight carries intensity. The tower's summary does that too.
         if self.softmax:
             weights = history.softmax(weights)
         return Answer(history.total(weights[..., None] * behaviours[:, None]), weights)

@@ -43,7 +43,7 @@ class Ranker(keras.layers.Layer):
         """The values are logits, [requests, candidates]."""
         raise NotImplementedError
 
-    def answer(self, batch: Batch, vectors: Vectors, facts: Facts, training: bool) -> Answer:
+    def answer(self, batch: Batch, vectors: Vectors, facts: Facts, training: bool = False) -> Answer:
         (candidates, *behaviours), (candidate_keys, *keys) = _parts(vectors.items, batch), _parts(facts.keys, batch)
         kinds = zip(batch.histories, behaviours, keys, strict=True)
         histories = [History(batch, *kind) for kind in kinds]

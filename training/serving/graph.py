@@ -53,8 +53,8 @@ class _Graph:
             places = tf.where(inputs["history_labels"] == label)[:, 0]
             requests = tf.gather(owners, places)
             newer = tf.searchsorted(requests, requests, "right") - tf.range(tf.size(requests)) - 1
-            kept = (tf.boolean_mask(values, newer < limit) for values in (places + 1, requests))
-            grids.append(self._grid(label, *kept, tf.size(inputs["users"])))
+            places, requests = (tf.boolean_mask(values, newer < limit) for values in (places + 1, requests))
+            grids.append(self._grid(label, places, requests, tf.size(inputs["users"])))
         candidates = self._items.lookup(inputs["candidates"])
         candidates = tf.RaggedTensor.from_row_lengths(candidates, inputs["candidate_counts"], validate=False)
         answer = self._learner.answer(self._with_candidates(self._requests(inputs, grids), candidates.to_tensor()))
@@ -73,7 +73,7 @@ class _Graph:
         request, candidates = self._requests(inputs, grids), self._items.lookup(inputs["candidates"])
         chunks = tf.reshape(tf.pad(candidates, [[0, -tf.size(candidates) % CHUNK]]), [-1, 1, CHUNK])
         model, embedding = self._learner.model, self._learner.embedding
-        compiled = tf.function(lambda *given: model.answer(*given, False).values, jit_compile=True, autograph=False)
+        compiled = tf.function(lambda *given: model.answer(*given).values, jit_compile=True, autograph=False)
 
         def logits(chunk: tf.Tensor) -> tf.Tensor:
             batch = self._with_candidates(request, chunk)
@@ -92,7 +92,7 @@ class _Graph:
     def _requests(self, inputs: Tensors, grids: list[Grid]) -> Batch:
         """A batch that still lacks its candidates."""
         history = self._items.lookup(inputs["history_items"]), inputs["history_times"]
-        padded = [tf.pad(values, [[1, 0]]) for values in history]
+        items, times = (tf.pad(values, [[1, 0]]) for values in history)
         context = [table.lookup(inputs["categories"][:, n, None]) for n, table in enumerate(self._context)]
         return Batch(
             candidates=None,
@@ -101,7 +101,7 @@ class _Graph:
             times=inputs["times"],
             context_rows=tf.concat([tf.zeros([tf.size(inputs["users"]), 0], tf.int32), *context], 1),
             context_numbers=inputs["numbers"],
-            histories=tuple(Behaviours(*(tf.gather(values, grid) for values in padded), of) for grid, of in grids),
+            histories=tuple(Behaviours(tf.gather(items, grid), tf.gather(times, grid), of) for grid, of in grids),
         )
 
     def _with_candidates(self, batch: Batch, candidates: tf.Tensor) -> Batch:

@@ -15,13 +15,13 @@ class Afm(Section):
 
 
 class Din(Section):
-    softmax: bool = False
+    softmax: bool = True
 
 
 class Dien(Section):
     evolution: Literal["augru", "agru", "aigru"] = "augru"
     attention: Literal["bilinear", "activation_unit"] = "bilinear"
-    auxiliary_weight: float = Field(1, ge=0)
+    auxiliary_weight: float = Field(0.1, ge=0)
 
 
 class Training(Section):
@@ -35,7 +35,7 @@ class Training(Section):
     embedding_size: PositiveInt = 16
     regularisation: float = Field(0, ge=0)
     dropout: float = Field(0, ge=0, lt=1)
-    id_dropout: float = Field(0.1, ge=0, lt=1)
+    id_dropout: float = Field(0.03, ge=0, lt=1)
     min_count: PositiveInt = 2
     max_vocabulary: PositiveInt = 2_000_000
     activation: Literal["dice", "prelu"] = "dice"

@@ -18,11 +18,21 @@ from dinflow.training.serving.pyfunc import RankerModel
 from dinflow.training.trainer import Trainer
 from tests.training.toy_lake import DAY, HISTORY, ITEMS, START, toy_project
 
+OPTIONS = [
+    ("din", False, {"activation": "prelu", "din": {"softmax": False}, "regularisation": 0.01}),
+    ("dien", True, {"dien": {"evolution": "agru", "attention": "activation_unit"}}),
+    ("dien", False, {"dien": {"evolution": "aigru", "auxiliary_weight": 0}}),
+]
+CASES = [
+    *(pytest.param((model, sampled, {})) for model in MODELS for sampled in (False, True)),
+    *(pytest.param(case, marks=pytest.mark.slow) for case in OPTIONS),
+]
 
-@pytest.fixture(scope="module", params=[(m, s) for m in MODELS for s in (False, True)], ids=str)
+
+@pytest.fixture(scope="module", params=CASES, ids=str)
 def trainer(request, tmp_path_factory):
-    model, sampled = request.param
-    settings = toy_project(tmp_path_factory.mktemp("toy"), sampled=sampled, learning_rate=0.01)
+    model, sampled, options = request.param
+    settings = toy_project(tmp_path_factory.mktemp("toy"), sampled=sampled, learning_rate=0.01, **options)
     trainer = Trainer(Window(settings, DAY), model)
     trainer.curve = []
     trainer.fit(lambda _, figures: trainer.curve.append(figures["validation_auc"]))
@@ -130,6 +140,15 @@ def test_a_seed_gives_the_same_model_again(tmp_path):
         trainer.fit(lambda *_: None)
         runs.append(trainer.gate_scores()[0])
     np.testing.assert_allclose(*runs, atol=1e-6)
+
+
+def test_dropout_draws_anew_at_each_step_and_never_when_scoring(tmp_path):
+    trainer = Trainer(Window(toy_project(tmp_path, dropout=0.5, id_dropout=0), DAY), "base")
+    seed = trainer.learner.model.tower.dropout.seed_generator.state
+    before = seed.numpy()
+    trainer.learner.epoch(trainer.validation)
+    assert (seed.numpy() != before).any()
+    np.testing.assert_array_equal(trainer.gate_scores()[0], trainer.gate_scores()[0])
 
 
 def test_a_loss_that_diverges_fails(tmp_path):

@@ -1,0 +1,70 @@
+"""Sequences and samples for a whole log of positives, against a window that copies the history into each sample.
+
+Both read the events of a built lake, draw negatives with the same sampler and write Parquet, in one Spark session.
+"""
+
+import argparse
+import json
+import os
+import time
+from collections.abc import Callable
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from pyspark.sql import DataFrame, SparkSession, Window
+from pyspark.sql import functions as F
+
+from dinflow.core.lake import Lake
+from dinflow.core.settings import load_settings
+from dinflow.core.settings.data import Samples
+from dinflow.jobs.events import context_columns, kept
+from dinflow.jobs.ingest import read_events
+from dinflow.jobs.negatives import with_draws, without
+from dinflow.jobs.samples import sampled_samples
+from dinflow.jobs.sequences import tails
+from dinflow.jobs.session import job
+from dinflow.pipeline.spark import submission
+
+Method = Callable[[DataFrame, Samples], DataFrame]
+
+
+def by_user(events: DataFrame, limits: Samples) -> DataFrame:
+    nothing = events.limit(0)
+    return sampled_samples(events, tails(nothing, limits), nothing, limits).sortWithinPartitions("user_id")
+
+
+def by_window(events: DataFrame, limits: Samples) -> DataFrame:
+    earlier = Window.partitionBy("user_id").orderBy("time", "item_id").rowsBetween(-limits.history, -1)
+    histories = {"items": F.collect_list("item_id").over(earlier), "times": F.collect_list("time").over(earlier)}
+    rows = with_draws(events, events.limit(0), limits).withColumns(histories)
+    negatives = F.slice(without(F.col("drawn"), F.col("items")), 1, limits.negatives)
+    candidates = F.posexplode(F.concat(F.array("item_id"), negatives)).alias("place", "candidate")
+    return rows.select("user_id", "time", "items", "times", *context_columns(events), candidates)
+
+
+def measure(method: Method, events: DataFrame, limits: Samples) -> tuple[float, int]:
+    with TemporaryDirectory() as folder:
+        started = time.perf_counter()
+        method(events, limits).write.parquet(folder, mode="overwrite")
+        return time.perf_counter() - started, sum(file.stat().st_size for file in Path(folder).glob("*.parquet"))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("config", type=Path)
+    config = parser.parse_args().config
+    settings, submitted = load_settings(config), submission(config, "")
+    os.environ |= submitted.environment
+    spark = SparkSession.builder.config(map={**submitted.conf, "spark.driver.memory": submitted.memory}).getOrCreate()
+    with job(spark, settings):
+        lake = Lake.of(settings)
+        events = kept(read_events(spark, lake, lake.manifest().events))
+        for method in (by_user, by_window):
+            measure(method, events.sample(0.03, seed=0), settings.samples)  # warms the JVM for both alike
+        for method in (by_user, by_window):
+            seconds, size = measure(method, events, settings.samples)
+            print(json.dumps({"method": method.__name__, "seconds": round(seconds, 1), "megabytes": size // 10**6}))
+
+
+if __name__ == "__main__":
+    main()
