@@ -7,19 +7,18 @@ A variant is `default`, the name of an input to leave out, or settings under `tr
 
 import argparse
 import json
-import sys
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from datetime import date
 from itertools import product
+from multiprocessing import get_context
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 from unittest.mock import patch
 
 import pyarrow.parquet as pq
 from sklearn.metrics import roc_auc_score
-
-sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from benchmarks.flat_set import encode, flat_settings
 from dinflow.core.settings import load_settings
@@ -29,6 +28,7 @@ from dinflow.training.data.statistics import ItemStatistics
 from dinflow.training.data.window import Window
 from dinflow.training.layers import counters
 from dinflow.training.layers.history import History
+from dinflow.training.runtime import start_tensorflow
 from dinflow.training.trainer import Trainer
 
 INPUTS = {
@@ -38,7 +38,6 @@ INPUTS = {
     "recency": (History, "recency"),
     "summary": (History, "summary"),
 }
-FLAT_EPOCHS = 6
 
 
 def changed(variant: str) -> AbstractContextManager[Any]:
@@ -66,10 +65,19 @@ def flat_curve(source: str, model: str, training: dict[str, Any]) -> list[float]
     held_out = (times.rank(method="max", pct=True).gt(0.8) & times.rank(method="min").gt(1)).to_numpy()
     features, census, (train, validation) = encode(settings, rows.filter(~held_out), rows.filter(held_out))
     student, curve = learner.Learner(model, features, census, settings.training), [0.0]
-    while len(curve) <= FLAT_EPOCHS and curve[-1] == max(curve):
+    while len(curve) <= settings.training.max_epochs and curve[-1] == max(curve):
         student.epoch([train])
         curve.append(roc_auc_score(validation.labels[:, 0], student.predict(validation)))
     return curve[1:]
+
+
+def measure(task: tuple[str, int, int, str, str]) -> str:
+    model, epochs, seed, variant, source = task
+    training = (json.loads(variant) if variant.startswith("{") else {}) | {"seed": seed, "max_epochs": epochs}
+    with changed(variant):
+        curve = (lake_curve if "@" in source else flat_curve)(source, model, training)
+    line = {"model": model, "variant": variant, "source": Path(source).name, "seed": seed}
+    return json.dumps(line | {"curve": [round(auc, 4) for auc in curve]})
 
 
 def main() -> None:
@@ -78,13 +86,15 @@ def main() -> None:
     parser.add_argument("sources", nargs="+")
     parser.add_argument("--variants", nargs="+", default=["default", *INPUTS, "averaging"])
     parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
-    arguments = parser.parse_args()
-    for variant, source, seed in product(arguments.variants, arguments.sources, arguments.seeds):
-        training = (json.loads(variant) if variant.startswith("{") else {}) | {"seed": seed}
-        with changed(variant):
-            curve = (lake_curve if "@" in source else flat_curve)(source, arguments.model, training)
-        line = {"model": arguments.model, "variant": variant, "source": Path(source).name, "seed": seed}
-        print(json.dumps(line | {"curve": [round(auc, 4) for auc in curve]}), flush=True)
+    parser.add_argument("--epochs", type=int, default=Training().max_epochs)
+    given = parser.parse_args()
+    tasks = product([given.model], [given.epochs], given.seeds, given.variants, given.sources)
+    # A new process for each, because TensorFlow finds a compiled step again only in the same state.
+    with TemporaryDirectory() as home:
+        start_tensorflow(Path(home))
+        with get_context("fork").Pool(maxtasksperchild=1) as pool:
+            for line in pool.imap(measure, tasks):
+                print(line, flush=True)
 
 
 if __name__ == "__main__":

@@ -2,6 +2,8 @@
 
 import argparse
 import json
+import subprocess
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -9,9 +11,15 @@ from tempfile import TemporaryDirectory
 from benchmarks.generated_log import add_days, new_project, seconds_of, step_seconds
 
 MODELS = ("din", "dien")
-# Airflow's DAG processor has Airflow loaded already, so that import is taken off.
-AIRFLOW = "import airflow.sdk, airflow.providers.standard.operators.python;"
-PARSE = "import sys, pathlib; from dinflow.dags.daily import daily_dag; daily_dag(pathlib.Path(sys.argv[1]))"
+# Airflow's DAG processor has Airflow loaded already, so the clock starts after that import.
+PARSE = """
+import os, sys, time
+os.environ["AIRFLOW_HOME"], os.environ["DINFLOW_CONFIG"] = sys.argv[1:]
+import airflow.sdk, airflow.providers.standard.operators.python
+started = time.perf_counter()
+import dinflow.dags.project
+print(round(time.perf_counter() - started, 2))
+"""
 LOAD = "import sys, mlflow; mlflow.set_tracking_uri(sys.argv[1]); mlflow.pyfunc.load_model(sys.argv[2])"
 
 
@@ -26,9 +34,8 @@ def waits(folder: Path, events: int) -> Iterator[tuple[str, float]]:
     yield "first run", command("run")
     yield "run with nothing to do", command("run")
     yield "status", command("status")
-    airflow = f"import os; os.environ['AIRFLOW_HOME'] = {str(folder / 'airflow')!r}; {AIRFLOW}"
-    alone = min(seconds_of("-c", airflow) for _ in range(3))
-    yield "parsing the DAG", round(min(seconds_of("-c", airflow + PARSE, config) for _ in range(3)) - alone, 2)
+    parsing = subprocess.check_output([sys.executable, "-c", PARSE, folder / "airflow", config])
+    yield "parsing the DAG", float(parsing.split()[-1])
     add_days(config, range(7, 8), events, events // 10)
     yield "warm day: build", step_seconds(config, "build", 7)
     for model in MODELS:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 # Wide vectors where the processor has them; and XLA's own loops, which beat its YNNPACK calls at these sizes.
 XLA_FLAGS = "--xla_cpu_prefer_vector_width=512 --xla_cpu_experimental_ynn_fusion_type="
+KEPT_STEPS = 100  # about a megabyte each
 
 
 def start_tensorflow(home: Path | None) -> None:
@@ -20,4 +21,13 @@ def start_tensorflow(home: Path | None) -> None:
         # Compiled code suits one processor, and machines may share a home.
         cache = home / "compiled" / f"{platform.node()}-{version('tensorflow')}"
         cache.mkdir(parents=True, exist_ok=True)
+        for old in sorted(cache.iterdir(), key=_written_at)[:-KEPT_STEPS]:
+            old.unlink(missing_ok=True)
         os.environ.setdefault("TF_XLA_FLAGS", f"--tf_xla_persistent_cache_directory={shlex.quote(str(cache))}")
+
+
+def _written_at(file: Path) -> float:
+    try:
+        return file.stat().st_mtime
+    except FileNotFoundError:  # a training beside this one has just removed it
+        return 0

@@ -7,6 +7,7 @@ import typer
 
 from dinflow.cli import data, registry, run, stack
 from dinflow.cli.options import error_console
+from dinflow.core.collector import collect_rarely
 from dinflow.core.errors import DinflowError
 
 app = typer.Typer(
@@ -33,6 +34,7 @@ app.add_typer(export, name="export")
 
 def main() -> None:
     """Run a command. A failure that is no fault of the code becomes one message and an exit status."""
+    collect_rarely()
     os.environ.setdefault("MLFLOW_LOGGING_LEVEL", "WARNING")
     try:
         app(prog_name="dinflow")

@@ -4,9 +4,11 @@ from datetime import date
 from functools import partial
 from typing import TYPE_CHECKING
 
+from dinflow.core.collector import collect_rarely
 from dinflow.core.errors import DinflowError
 from dinflow.core.registry import Registry
 from dinflow.core.settings import Settings
+from dinflow.training.runtime import start_tensorflow
 
 if TYPE_CHECKING:
     from dinflow.training.gate.decision import Decision
@@ -14,6 +16,8 @@ if TYPE_CHECKING:
 
 def gate(settings: Settings, day: date) -> "Decision":
     """A refusal is a decision like any other, not an error."""
+    collect_rarely()
+    start_tensorflow(settings.home)
     from dinflow.pipeline.train import current_version
     from dinflow.training.data.gate_rows import newest_rows
     from dinflow.training.data.window import Window

@@ -3,9 +3,11 @@
 from datetime import date
 from typing import TYPE_CHECKING
 
+from dinflow.core.collector import collect_rarely
 from dinflow.core.fingerprint import fingerprint
 from dinflow.core.locks import lock
 from dinflow.core.settings import Settings
+from dinflow.training.runtime import start_tensorflow
 
 if TYPE_CHECKING:
     from dinflow.core.registry import Version
@@ -14,6 +16,7 @@ if TYPE_CHECKING:
 
 def train(settings: Settings, day: date, model: str, cold: bool = False) -> "Version":
     """With `cold`, a version that started warm does not count as the work done."""
+    collect_rarely()
     from dinflow.core.registry import Registry
     from dinflow.training.data.window import Window
 
@@ -23,8 +26,6 @@ def train(settings: Settings, day: date, model: str, cold: bool = False) -> "Ver
         done = current_version(window, model, registry.versions())
         if done and not (cold and done.parent):
             return done
-        from dinflow.training.runtime import start_tensorflow
-
         start_tensorflow(settings.home)
         from dinflow.training.run import train_and_register
 

@@ -66,7 +66,7 @@ def batches(block: Block, shape: Shape, order: np.ndarray) -> Iterator[tuple[np.
 
 
 def _rounded(lanes: float) -> int:
-    """Up to one of four sizes a doubling, so that tomorrow's training finds today's compiled step."""
+    """Up to one of eight sizes a doubling, so that tomorrow's training finds today's compiled step."""
     unit = 2 ** max(math.floor(math.log2(lanes)) - 3, 0)
     return int(unit * math.ceil(lanes / unit))
 
