@@ -79,6 +79,10 @@ def train_model(config: Path, model: ModelName) -> str:
 
 @no_retry_on_bad_input()
 def gate_models(config: Path) -> str:
-    from dinflow.pipeline.gate import gate
+    from dinflow.pipeline.gate import gate, report_of
 
-    return gate(load_settings(config), run_day(get_current_context()["dag_run"])).reason
+    settings = load_settings(config)
+    decision = gate(settings, run_day(get_current_context()["dag_run"]))
+    if report := report_of(settings, decision):
+        print(f"The gate's report: {report}")
+    return decision.reason

@@ -102,13 +102,17 @@ def _csv(reader: DataFrameReader, locations: list[str], layout: Layout, table: T
         header=table.columns is None,
         quote='"' if quoted else "",
         escape='"',
+        ignoreLeadingWhiteSpace=True,
+        ignoreTrailingWhiteSpace=True,
         multiLine=layout.multiline or (whole_files and quoted) or table.encoding.startswith(("utf-16", "utf-32")),
     )
     names: list[str] = []
     for position, name in enumerate(layout.columns):
         repeated = name.lower() in map(str.lower, names)
         names.append(name if name and not repeated else f"{name}_{position}")
-    return rows.select(*(F.col(f"_{position}").alias(name) for position, name in enumerate(names)), MALFORMED, _file())
+    fields = (F.col(f"_{position}").alias(name) for position, name in enumerate(names))
+    # A spreadsheet saves an empty row as separators alone.
+    return rows.dropna(how="all").select(*fields, MALFORMED, _file())
 
 
 def _json(reader: DataFrameReader, locations: list[str], table: Table) -> DataFrame:

@@ -149,3 +149,14 @@ def test_a_changed_catalogue_adds_a_snapshot_and_keeps_the_samples(spark, tmp_pa
     assert manifest.samples[:1] == samples
     ages = {snapshot.day.day: project.rows([snapshot.folder]) for snapshot in manifest.users}
     assert ages == {1: [{"id": "u", "feature_0": 30}], 2: [{"id": "u", "feature_0": 31}]}
+
+
+@pytest.mark.parametrize("separator", [",", "\t"])
+def test_spaces_around_fields_and_empty_rows_change_nothing(spark, tmp_path, separator):
+    project = Project(spark, tmp_path, {"separator": separator, "context": {"city": "category", "tab": "category"}})
+    lines = ["user, item, city, tab, time", f'u , 007,, " a", {NOON}', ",,,,"]
+    project.write("a.csv", "\n".join(lines).replace(",", separator))
+    with job(spark, project.settings):
+        intake = take_in(spark, list_files(project.settings.events.path, "events.path"), project.settings)
+        rows = intake.parsed.select("user_id", "item_id", "context_0", "context_1", "time", "reason").collect()
+    assert rows == [("u", "007", None, " a", NOON, None)]

@@ -1,0 +1,27 @@
+"""The manual against the code."""
+
+import re
+from pathlib import Path
+
+import pytest
+from ruamel.yaml import YAML
+
+from dinflow.core.settings.learning import Training
+
+ROOT = Path(__file__).parents[1]
+
+
+@pytest.mark.parametrize("model", [None, "afm", "din", "dien"])
+def test_the_settings_of_training_are_listed_with_their_defaults(model):
+    page = (ROOT / "docs" / (f"models/{model}.md" if model else "training.md")).read_text()
+    table = page.partition("| key under")[2].partition("\n\n")[0]
+    listed = {key: YAML(typ="safe").load(value) for key, value in re.findall(r"^\| `(\w+)` \| (.+?) \|", table, re.M)}
+    defaults = Training().model_dump()
+    assert listed == (defaults[model] if model else {k: v for k, v in defaults.items() if not isinstance(v, dict)})
+
+
+def test_links_lead_somewhere():
+    pages = [ROOT / "README.md", *ROOT.glob("docs/**/*.md")]
+    links = [page.parent / link for page in pages for link in re.findall(r"\]\(([^#:)]+)[#)]", page.read_text())]
+    assert links
+    assert [link for link in links if not link.exists()] == []
