@@ -73,7 +73,8 @@ def train_model(config: Path, model: ModelName) -> str:
     from dinflow.pipeline.train import train
 
     context = get_current_context()
-    version = train(load_settings(config), run_day(context["dag_run"]), model, context["params"]["cold"])
+    day = run_day(context["dag_run"])
+    version = train(load_settings(config), day, model, day if context["params"]["cold"] else None)
     return f"{version}, AUC {version.auc:.4f}"
 
 

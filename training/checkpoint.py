@@ -18,16 +18,18 @@ def save_checkpoint(learner: Learner, features: Features, folder: Path) -> None:
 
 
 def restore_checkpoint(learner: Learner, features: Features, folder: Path) -> None:
-    """Rows are copied by raw id. A new id keeps its initial vector, and one that is gone is left behind."""
+    """Rows are copied by raw id: a new id keeps its initial vector. A failure leaves the learner as it was."""
     old = pd.read_parquet(folder / "rows.parquet")
     pairs = _rows(features).merge(old, "inner", ["field", "id"], suffixes=("", "_before"))
+    state, values = [*learner.by_row, *learner.dense], [variable.numpy() for variable in learner.by_row]
     with np.load(folder / "rows.npz") as by_row, np.load(folder / "dense.npz") as dense:
-        for variable, before in zip(learner.by_row, by_row.values(), strict=True):
-            values = variable.numpy()
-            values[pairs["row"]] = before[pairs["row_before"]]
-            variable.assign(values)
-        for variable, before in zip(learner.dense, dense.values(), strict=True):
-            variable.assign(before)
+        for table, before in zip(values, by_row.values(), strict=True):
+            table[pairs["row"]] = before[pairs["row_before"]]
+        values += dense.values()
+    if [value.shape for value in values] != [tuple(variable.shape) for variable in state]:
+        raise ValueError("The checkpoint's weights have other shapes.")
+    for variable, value in zip(state, values, strict=True):
+        variable.assign(value)
 
 
 def _rows(features: Features) -> pd.DataFrame:

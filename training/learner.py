@@ -1,6 +1,7 @@
 """One model with its embedding table: a compiled training step, and scoring."""
 
 import math
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ from dinflow.training.data.batches import Batch, Shape, batches
 from dinflow.training.data.blocks import Block
 from dinflow.training.data.census import Census
 from dinflow.training.data.features import PADDING, Features
+from dinflow.training.layers.dice import restart_moments
 from dinflow.training.layers.embedding import Embedding, Facts, Vectors
 from dinflow.training.layers.row_adagrad import RowAdagrad
 from dinflow.training.models import MODELS
@@ -23,6 +25,8 @@ from dinflow.training.overhead import Traced
 AVERAGING = 0.01  # the newest step's share in the average of the dense weights
 # A step is too small for one operation to use two cores well, so the halves of a batch run side by side.
 CPU_SHARDS = 2
+SETTLING_SHARDS = 12
+SCORED_AT_ONCE = 2048  # candidates; scoring is not compiled, so each operation needs more work
 
 Shard = tuple[Batch, np.ndarray]
 
@@ -43,7 +47,10 @@ class Learner:
         self.model = MODELS[model](self.embedding, settings)
         self.shards = 1 if tf.config.get_visible_devices("GPU") else CPU_SHARDS
         requests = math.ceil(settings.batch_size / features.candidates / self.shards)
-        self.shape = Shape.fitting(requests, census.mean_lengths(), features.history_limits, self.model.recurrent)
+        self.shape, self._scoring_shape = (
+            Shape.fitting(count, census.mean_lengths(), features.history_limits, self.model.recurrent)
+            for count in (requests, SCORED_AT_ONCE // features.candidates)
+        )
         # The paper's loss is a mean over the batch, and ours a sum.
         decay = settings.regularisation * settings.batch_size
         self.rows = RowAdagrad(self.embedding.table, settings.embedding_learning_rate, features.occurrences, decay)
@@ -56,6 +63,7 @@ class Learner:
         """All other state."""
         self._step = Traced(self._update)
         self._score = Traced(lambda batch: tf.sigmoid(self.answer(batch).values))
+        self._settle = Traced(self._update_moments)
         self._differentiate = tf.function(self._dense_gradients, jit_compile=True, autograph=False)
         self._apply = tf.function(self._update_dense, jit_compile=True, autograph=False)
 
@@ -65,22 +73,27 @@ class Learner:
 
     def epoch(self, blocks: Iterable[Block], advance: Callable[[int], None] = lambda _: None) -> tuple[float, int]:
         """One pass in random order. Gives the summed log loss and the number of samples."""
-        loss, count = 0.0, 0
+        loss, count, last = 0.0, 0, deque[Shard](maxlen=SETTLING_SHARDS)
         for shards in self._steps(blocks):
             loss += float(self._step(shards))
             if not math.isfinite(loss):
                 raise DinflowError(f"The loss of {self.name} is {loss}. Lower training.learning_rate.")
             count += (samples := sum(int(np.count_nonzero(batch.candidates)) for batch, _ in shards))
             advance(samples)
+            last += shards
         # The average of the last steps has less of their noise, as a decaying rate would, but needs no known end.
         for variable, average in zip(self.model.trainable_variables, self._averages, strict=True):
             variable.assign(average)
+        # Dice's moments describe the weights on the way here, which miscalibrates a short training.
+        if last and restart_moments(self.model):
+            for shard in last:
+                self._settle(*shard)
         return loss, count
 
     def predict(self, block: Block) -> np.ndarray:
         """A probability for each real candidate, request by request."""
         scores = np.zeros(block.candidates.shape)
-        for chosen, batch, _ in batches(block, self.shape, np.arange(len(scores))):
+        for chosen, batch, _ in batches(block, self._scoring_shape, np.arange(len(scores))):
             scores[chosen] = self._score(batch).numpy()[: len(chosen)]
         return np.extract(block.candidates != PADDING, scores)
 
@@ -111,6 +124,14 @@ class Learner:
             self.rows.apply(rows, row_vectors, tf.convert_to_tensor(gradients))
         return self._apply(changes)
 
+    def _update_moments(self, batch: Batch, labels: tf.Tensor) -> None:
+        """Through the training's own function, which spares compiling another."""
+        self._keep(self._differentiate(batch, *self.embedding.inputs(batch), labels)[0])
+
+    def _keep(self, change: Change) -> None:
+        for variable, value in zip(self.model.non_trainable_variables, change.moving, strict=True):
+            variable.assign(value)
+
     def _dense_gradients(
         self, batch: Batch, vectors: Vectors, facts: Facts, labels: tf.Tensor
     ) -> tuple[Change, Vectors]:
@@ -131,8 +152,7 @@ class Learner:
         self._optimiser.apply(
             [tf.add_n(parts) for parts in zip(*(each.gradients for each in changes), strict=True)], variables
         )
-        for variable, value in zip(self.model.non_trainable_variables, changes[0].moving, strict=True):
-            variable.assign(value)
+        self._keep(changes[0])
         rate = tf.maximum(AVERAGING, 10 / (9 + tf.cast(self._optimiser.iterations, tf.float32)))
         for variable, average in zip(variables, self._averages, strict=True):
             average.assign_add(rate * (variable - average))

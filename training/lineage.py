@@ -1,6 +1,7 @@
 """Which earlier version a training may start from."""
 
 from collections.abc import Callable, Iterable
+from datetime import date
 
 from dinflow.core.fingerprint import fingerprint
 from dinflow.core.promotions import Record
@@ -21,13 +22,14 @@ def recipe(settings: Settings, model: str) -> str:
 
 
 def choose_parent(
-    window: Window, model: str, versions: list[Version], records: list[Record]
+    window: Window, model: str, versions: list[Version], records: list[Record], cold_day: date | None = None
 ) -> tuple[Version | None, str]:
     """The newest good version of an earlier day whose data has not changed since, or why the start is cold."""
     settings, split, distrusted = window.settings, window.split, _distrusted(versions, records)
     earlier = [version for version in versions if version.model == model and version.day < window.day]
     conditions: dict[str, Callable[[Version], bool]] = {
         "there is no earlier version": lambda _: True,
+        "on request": lambda version: (version.cold_day or version.day) >= (cold_day or date.min),
         "the settings have changed": lambda version: version.recipe == recipe(settings, model),
         "earlier data has changed": lambda version: version.data_fingerprint == window.fingerprints.get(version.day),
         "the earlier versions were refused or rolled back": lambda version: version.version not in distrusted,
@@ -35,11 +37,13 @@ def choose_parent(
             split.train.start < version.trained_until <= split.train.end and version.gate_from <= split.gate.start
         ),
     }
+    # A cold start that was refused counts as made, or every later day would try another and no warm one.
+    refused = [version.day for version in earlier if version.parent is None and version.version in distrusted]
     for reason, holds in conditions.items():
         if not (earlier := list(filter(holds, earlier))):
             return None, f"cold: {reason}"
     parent = max(earlier, key=lambda version: (version.day, version.version))
-    if (age := (window.day - (parent.cold_day or parent.day)).days) >= settings.training.cold_every_days:
+    if (age := (window.day - max([parent.cold_day or parent.day, *refused])).days) >= settings.training.cold_every_days:
         return None, f"cold: days since the last cold start: {age}"
     return parent, f"warm, from {parent}"
 

@@ -1,8 +1,10 @@
 """One training as an MLflow run: settings, curves, the gate rows' scores and a registered version."""
 
 import time
+from datetime import date
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from zipfile import BadZipFile
 
 import mlflow
 import pandas as pd
@@ -18,10 +20,12 @@ from dinflow.training.serving.export import log_ranker
 from dinflow.training.trainer import Trainer
 
 
-def train_and_register(registry: Registry, window: Window, model: str, fingerprint: str, cold: bool) -> Version:
+def train_and_register(
+    registry: Registry, window: Window, model: str, fingerprint: str, cold_day: date | None
+) -> Version:
     started, console = time.perf_counter(), Console(stderr=True, highlight=False, soft_wrap=True)
     trainer = Trainer(window, model)
-    parent, start = (None, "cold: on request") if cold else _start(registry, trainer, model)
+    parent, start = _start(registry, trainer, model, cold_day)
     console.print(f"{window.day}  {model} starts {start}.")
 
     def report(epoch: int, figures: dict[str, float]) -> None:
@@ -58,18 +62,18 @@ def train_and_register(registry: Registry, window: Window, model: str, fingerpri
         )
 
 
-def _start(registry: Registry, trainer: Trainer, model: str) -> tuple[Version | None, str]:
+def _start(registry: Registry, trainer: Trainer, model: str, cold_day: date | None) -> tuple[Version | None, str]:
     """Resume from a parent if there is one. Also says which, or why not."""
     with promotions(registry) as state:
-        parent, start = choose_parent(trainer.window, model, registry.versions(), state.records)
+        parent, start = choose_parent(trainer.window, model, registry.versions(), state.records, cold_day)
     if parent is None:
         return None, start
     with TemporaryDirectory() as scratch:
         try:
             folder = Path(registry.client.download_artifacts(parent.run_id, ARTIFACT, scratch))
-        except (MlflowException, OSError):
-            return None, f"cold: the checkpoint of {parent} is gone"
-        trainer.resume(folder, parent.trained_until)
+            trainer.resume(folder, parent.trained_until)
+        except (MlflowException, OSError, ValueError, EOFError, BadZipFile):
+            return None, f"cold: the checkpoint of {parent} is gone, damaged or of another shape"
     return parent, start
 
 

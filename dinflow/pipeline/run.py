@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import date
+from datetime import UTC, date, datetime
 from pathlib import Path
 
 from dinflow.core.errors import InputError
@@ -33,16 +33,18 @@ def run(
     settings = load_settings(config)
     report("Bringing the lake up to date.")
     results: list[DayResult] = []
-    for day in build(config, first, last):
+    days, started = build(config, first, last), datetime.now(UTC).replace(microsecond=0)
+    for day in days:
         versions = []
         for model in settings.models:
-            # The later days of a range start warm from the first.
-            version = train(settings, day, model, cold and not results)
+            version = train(settings, day, model, days[0] if cold else None)
             versions.append(version)
             scores = f"validation AUC {version.validation_auc:.4f}, AUC {version.auc:.4f}"
-            report(f"{day}  {model} is version {version.version}: {scores}.")
+            verb = "was trained earlier as" if version.created < started.timestamp() * 1000 else "is"
+            report(f"{day}  {model} {verb} version {version.version}: {scores}.")
         decision = gate(settings, day)
-        report(f"{day}  {decision.reason}")
+        repeated = f"Decided earlier, in record {decision.number}: " if decision.time < started else ""
+        report(f"{day}  {repeated}{decision.reason}")
         location = report_of(settings, decision)
         if decision.action != "skipped":
             report(f"{day}  Report: {location}" if location else f"{day}  This decision has no report.")

@@ -14,8 +14,8 @@ if TYPE_CHECKING:
     from dinflow.training.data.window import Window
 
 
-def train(settings: Settings, day: date, model: str, cold: bool = False) -> "Version":
-    """With `cold`, a version that started warm does not count as the work done."""
+def train(settings: Settings, day: date, model: str, cold_day: date | None = None) -> "Version":
+    """With `cold_day`, the version owes nothing to an earlier day's: it starts cold on that day, and warm after."""
     collect_rarely()
     from dinflow.core.registry import Registry
     from dinflow.training.data.window import Window
@@ -24,22 +24,23 @@ def train(settings: Settings, day: date, model: str, cold: bool = False) -> "Ver
     # A backfill and the daily run may ask for the same work: the second waits, then finds it done.
     with lock(settings, f"train-{model}-{day}"):
         done = current_version(window, model, registry.versions())
-        if done and not (cold and done.parent):
+        if done and (done.cold_day or done.day) >= (cold_day or date.min):
             return done
         start_tensorflow(settings.home)
         from dinflow.training.run import train_and_register
 
-        return train_and_register(registry, window, model, work_fingerprint(window, model, cold), cold)
+        work = work_fingerprint(window, model) + (f"/{cold_day}" if cold_day else "")
+        return train_and_register(registry, window, model, work, cold_day)
 
 
 def current_version(window: "Window", model: str, versions: list["Version"]) -> "Version | None":
     """The model's newest version for the window's day that was trained on the present data and settings."""
-    wanted = {(model, window.day, work_fingerprint(window, model, cold)) for cold in (False, True)}
-    return next((each for each in reversed(versions) if (each.model, each.day, each.fingerprint) in wanted), None)
+    work, of_day = work_fingerprint(window, model), (each for each in reversed(versions) if each.day == window.day)
+    return next((each for each in of_day if each.fingerprint.partition("/")[0] == work), None)
 
 
-def work_fingerprint(window: "Window", model: str, cold: bool = False) -> str:
+def work_fingerprint(window: "Window", model: str) -> str:
     from dinflow.training.lineage import recipe
 
     snapshots = [snapshot and snapshot.fingerprint for snapshot in (window.items, window.users)]
-    return fingerprint(recipe(window.settings, model), window.data_fingerprint, snapshots, cold)
+    return fingerprint(recipe(window.settings, model), window.data_fingerprint, snapshots)

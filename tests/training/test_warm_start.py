@@ -64,6 +64,22 @@ def test_the_parent_is_the_newest_good_version_of_an_earlier_day(settings, chang
     assert reason.startswith("warm" if parent else "cold")
 
 
+def test_a_refused_cold_start_is_not_tried_again_the_next_day(settings):
+    old = replace(version_of(settings, 1, DAYS[0]), parent=9, cold_day=date(2024, 1, 1))
+    versions = [old, version_of(settings, 2, DAYS[1])]
+    assert choose_parent(Window(settings, DAY), "din", versions, [record("refused", 2, 1, 1)])[0] == old
+
+
+def test_a_checkpoint_of_another_shape_changes_nothing(settings, tmp_path):
+    saved, trainer = (Trainer(Window(settings, DAY), model) for model in ("base", "din"))
+    saved.learner.embedding.table.assign_add(np.ones(saved.learner.embedding.table.shape, np.float32))
+    save_checkpoint(saved.learner, saved.features, tmp_path)
+    with pytest.raises(ValueError, match="other shapes"):
+        trainer.resume(tmp_path, 0)
+    assert trainer.learner.embedding.table.numpy().max() < 0.5
+    assert trainer.span == trainer.split.train
+
+
 def test_another_models_options_do_not_make_a_start_cold(settings):
     training = settings.training.model_copy(update={"din": Din(softmax=False)})
     changed = settings.model_copy(update={"training": training})
@@ -93,15 +109,16 @@ def test_three_days_running_start_warm_until_cold_is_asked_for(settings, monkeyp
     monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
     monkeypatch.setenv("MLFLOW_EXPERIMENT_ID", "0")
     versions = [train(settings, day, "din") for day in DAYS]
-    cold = train(settings, DAY, "din", cold=True)
-    assert [(version.parent, version.cold_day) for version in (*versions, cold)] == [
+    cold, following = (train(settings, day, "din", cold_day=DAYS[1]) for day in DAYS[1:])
+    assert [(version.parent, version.cold_day) for version in (*versions, cold, following)] == [
         (None, None),
         (1, DAYS[0]),
         (2, DAYS[0]),
         (None, None),
+        (4, DAYS[1]),
     ]
     assert versions[-1].auc > 0.75
     client = Registry(settings).client
-    warm_samples, cold_samples = (client.get_run(each.run_id).data.metrics["samples"] for each in (versions[-1], cold))
-    assert 0 < warm_samples < cold_samples / 3
-    assert train(settings, DAY, "din") == cold
+    warm_samples, cold_samples = (client.get_run(each.run_id).data.metrics["samples"] for each in (versions[1], cold))
+    assert 0 < warm_samples < cold_samples * 0.6
+    assert train(settings, DAY, "din") == train(settings, DAY, "din", cold_day=DAYS[1]) == following

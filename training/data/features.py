@@ -16,7 +16,7 @@ from dinflow.training.data.requests import runs
 from dinflow.training.data.statistics import ItemStatistics
 from dinflow.training.data.vocabulary import Vocabulary
 
-PADDING = 0
+PADDING, UNLISTED = 0, 1
 MAX_CATEGORIES = 8
 
 
@@ -90,7 +90,7 @@ class Features:
     ) -> tuple[Entities, pa.Table, np.ndarray]:
         """Also gives the table in the entities' order, and how often training meets each."""
         listed = pd.Index(table["id"].to_pylist(), dtype=object)
-        index = Vocabulary({*listed, *also}, unknown=1)
+        index = Vocabulary({*listed, *also}, unknown=UNLISTED)
         places = np.concatenate([[-1, -1], listed.get_indexer(index.ids)])
         table = table.take(pa.array(places, mask=places < 0))
         occurrences = np.array([0, 0, *(counts.get(known, 0) for known in index.ids)])

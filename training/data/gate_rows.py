@@ -23,7 +23,7 @@ class GateRows:
     users: np.ndarray
     times: np.ndarray
     popularity: np.ndarray
-    """Over the window's days before these rows: the click rate, or the count in a log of positives."""
+    """Over the look-back before these rows: the click rate, or the count in a log of positives."""
     new_items: np.ndarray
     """Whether the item had no event in those days."""
 

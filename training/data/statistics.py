@@ -15,27 +15,31 @@ STATISTICS = 5
 
 
 class ItemStatistics:
-    """Over the window's days alone, so that the cost does not grow with the lake's age."""
+    """Over the window's look-back alone, so that the cost does not grow with the lake's age."""
 
     def __init__(self, window: Window) -> None:
-        within = (pc.field("day") >= window.days[0]) & (pc.field("day") <= window.day)
-        counts = pa.concat_tables(window.lake.table(f"{part.folder}/statistics", within) for part in window.partitions)
+        within = (pc.field("day") >= window.counted_days[0]) & (pc.field("day") <= window.day)
+        folders = (f"{part.folder}/statistics" for part in window.counted_partitions)
+        counts = pa.concat_tables(window.lake.table(folder, within) for folder in folders)
         ids = counts["item_id"].combine_chunks()
         self.items = Vocabulary(ids.unique().to_pylist(), unknown=0)
-        starts = [day_start(day, window.settings.timezone) for day in window.days]
+        starts = [day_start(day, window.settings.timezone) for day in window.counted_days]
         self._starts = np.array([*starts, window.span.end])
-        days = np.searchsorted(np.array(window.days, "datetime64[D]"), counts["day"].to_numpy())
+        self._firsts = np.maximum(np.arange(len(self._starts)) - window.look_back, 0)
+        days = np.searchsorted(np.array(window.counted_days, "datetime64[D]"), counts["day"].to_numpy())
         keys = self._key(self.items.encode(ids), days)
         order = np.argsort(keys)
         self._keys = keys[order]
         amounts = np.stack([counts[name].to_numpy() for name in ("shown", "taken")])
         self._totals = _running(amounts[:, order])
-        shown, taken = _running(np.stack([np.bincount(days, amount, len(starts)) for amount in amounts]))
+        overall = _running(np.stack([np.bincount(days, amount, len(starts)) for amount in amounts]))
+        shown, taken = overall - overall[:, self._firsts]
         self._mean_rates = (taken + 1) / (shown + 2)
 
     def counts(self, ids: pa.Array, times: np.ndarray) -> np.ndarray:
         """[2, ids]: how often each was shown and taken before its time's day."""
-        return self._between(self.items.encode(ids), 0, self._day(times))
+        days = self._day(times)
+        return self._between(self.items.encode(ids), self._firsts[days], days)
 
     def click_rates(self, ids: pa.Array, times: np.ndarray) -> np.ndarray:
         return _smoothed(self.counts(ids, times), self._mean_rates[self._day(times)])
@@ -43,10 +47,12 @@ class ItemStatistics:
     def inputs(self, ids: pa.Array, times: np.ndarray) -> np.ndarray:
         """[ids, STATISTICS], each of order 1: impressions and click rate, overall and lately, and age."""
         items, days = self.items.encode(ids), self._day(times)
-        overall, recent = (self._between(items, first, days) for first in (0, np.maximum(days - RECENT_DAYS, 0)))
+        firsts = self._firsts[days]
+        overall, recent = (self._between(items, first, days) for first in (firsts, np.maximum(days - RECENT_DAYS, 0)))
         mean_rate = self._mean_rates[days]
         rate = _smoothed(overall, mean_rate)
-        first_days = self._keys.take(np.searchsorted(self._keys, self._key(items, 0)), mode="clip") % len(self._starts)
+        first_keys = self._keys.take(np.searchsorted(self._keys, self._key(items, firsts)), mode="clip")
+        first_days = first_keys % len(self._starts)
         age = np.where(overall[0] > 0, self._starts[days] - self._starts[first_days], 0) / DAY_MS
         columns = [
             np.log1p(overall[0]) / 3,
@@ -60,10 +66,10 @@ class ItemStatistics:
     def _day(self, times: np.ndarray) -> np.ndarray:
         return np.searchsorted(self._starts, times, "right") - 1
 
-    def _key(self, items: np.ndarray, days: np.ndarray | int) -> np.ndarray:
+    def _key(self, items: np.ndarray, days: np.ndarray) -> np.ndarray:
         return items.astype(np.int64) * len(self._starts) + days
 
-    def _between(self, items: np.ndarray, first: np.ndarray | int, end: np.ndarray) -> np.ndarray:
+    def _between(self, items: np.ndarray, first: np.ndarray, end: np.ndarray) -> np.ndarray:
         low, high = (np.searchsorted(self._keys, self._key(items, day)) for day in (first, end))
         amounts: np.ndarray = self._totals[:, high] - self._totals[:, low]
         return amounts

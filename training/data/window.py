@@ -16,6 +16,7 @@ from dinflow.core.manifest import Snapshot, snapshot_for
 from dinflow.core.settings import Settings
 
 MIN_DAYS = 3  # times may be whole days, and each part of the split needs one
+MIN_LOOK_BACK = 7  # days
 HELD_OUT_SHARE = 0.05
 SMALL_LOG_SHARE = 0.15
 ENOUGH_HELD_OUT = 2_000
@@ -54,6 +55,10 @@ class Window:
         self.days = days[:wanted][::-1]
         self.span = Span(day_start(self.days[0], settings.timezone), day_end(day, settings.timezone))
         self.partitions = manifest.samples_between(self.days[0], day)
+        self.look_back = max(MIN_LOOK_BACK, len(self.days))
+        """Days of item statistics. Each day gets as many, so that the first looks like the last and like tomorrow."""
+        self.counted_days = days[: len(self.days) + self.look_back][::-1]
+        self.counted_partitions = manifest.samples_between(self.counted_days[0], day)
         self.items = snapshot_for(manifest.items, day) if settings.items else None
         self.users = snapshot_for(manifest.users, day) if settings.users else None
         self.fingerprints = {built: manifest.days[built].fingerprint for built in days}

@@ -6,7 +6,6 @@ import keras
 import tensorflow as tf
 
 EPSILON = 1e-8
-SLOWEST_RATE = 0.02
 
 
 class Dice(keras.layers.Layer):
@@ -15,7 +14,7 @@ class Dice(keras.layers.Layer):
         self.alpha = self.add_weight(shape=(size,), initializer="zeros")
         self.mean = self.add_weight(shape=(size,), initializer="zeros", trainable=False)
         self.variance = self.add_weight(shape=(size,), initializer="ones", trainable=False)
-        self.batches = self.add_weight(shape=(), initializer="zeros", trainable=False)
+        self.rows = self.add_weight(shape=(), initializer="zeros", trainable=False, name="dice_rows")
 
     def call(self, values: tf.Tensor, real: tf.Tensor, training: bool = False) -> tf.Tensor:
         """`values` is [rows, size]. `real` is [rows, 1], and 0 keeps a row out of the moments."""
@@ -25,13 +24,20 @@ class Dice(keras.layers.Layer):
         shares, constant = real / tf.maximum(count, 1), tf.stop_gradient(values)
         mean = _column_sums(shares, constant)
         variance = _column_sums(shares, tf.square(constant - mean))
-        # A plain average at first, so that a short run does not end near the initial values.
-        seen = tf.minimum(count, 1)
-        self.batches.assign_add(seen)
-        rate = seen * tf.maximum(1 / tf.maximum(self.batches, 1), SLOWEST_RATE)
+        # The average over all rows since `restart_moments`.
+        self.rows.assign_add(count)
+        rate = count / tf.maximum(self.rows, 1)
         self.mean.assign_add(rate * (mean - self.mean))
         self.variance.assign_add(rate * (variance - self.variance))
         return _batch_dice(values, tf.convert_to_tensor(self.alpha), shares, mean, tf.math.rsqrt(variance + EPSILON))
+
+
+def restart_moments(model: keras.layers.Layer) -> bool:
+    """Makes the next batches replace the moments of every Dice in the model. False if it has none."""
+    counters = [variable for variable in model.non_trainable_variables if variable.name == "dice_rows"]
+    for counter in counters:
+        counter.assign(0)
+    return bool(counters)
 
 
 def _dice(values: tf.Tensor, alpha: tf.Tensor, mean: tf.Tensor, scale: tf.Tensor) -> tuple[tf.Tensor, ...]:

@@ -8,7 +8,7 @@ import tensorflow as tf
 from sklearn.preprocessing import StandardScaler
 
 from dinflow.training.data.batches import Batch
-from dinflow.training.data.features import PADDING, Features
+from dinflow.training.data.features import PADDING, UNLISTED, Features
 from dinflow.training.data.statistics import STATISTICS
 
 INITIAL_SPREAD = 0.005
@@ -45,8 +45,8 @@ class Embedding(tf.Module):
         items, users = features.items, features.users
         scalers = [*items.scalers, *users.scalers, *features.context_scalers.values()]
         item_rows = np.column_stack([features.item_id_rows, items.rows, features.item_categories])
-        keys = np.where(np.isin(item_rows, [PADDING, *(field.unknown for field in features.fields)]), -1, item_rows)
-        keys[2:, 0] = np.arange(2, len(keys))
+        unknown = [PADDING, *(field.unknown for field in features.fields)]
+        keys = np.where(np.isin(item_rows, unknown), -1, item_rows)[:, 1:]
         # Variables, because constants of this size would be copied into every graph.
         self.item_rows, self.item_keys, self.item_numbers, self.user_rows, self.user_numbers, self.moments = (
             tf.Variable(values, trainable=False)
@@ -61,7 +61,8 @@ class Embedding(tf.Module):
 
     def look_up(self, batch: Batch, id_dropout: float = 0) -> tuple[Lookup, Facts]:
         grids = [batch.candidates, *(kind.items for kind in batch.histories)]
-        in_slots = tf.concat([tf.reshape(grid, [-1]) for grid in grids], 0)
+        given = tf.concat([tf.reshape(grid, [-1]) for grid in grids], 0)
+        in_slots = self.listed(given)
         items, slots = tf.unique(in_slots)
         item_rows, singles = tf.gather(self.item_rows, items), self.single_fields
         if id_dropout:
@@ -81,7 +82,12 @@ class Embedding(tf.Module):
             slots=slots,
             side=tf.reshape(places[tf.size(item) :], tf.shape(side_rows)),
         )
-        return lookup, Facts(self._numbers(batch), tf.gather(self.item_keys, in_slots))
+        keys = tf.concat([tf.where(given > UNLISTED, given, -1)[:, None], tf.gather(self.item_keys, in_slots)], 1)
+        return lookup, Facts(self._numbers(batch), keys)
+
+    def listed(self, items: tf.Tensor) -> tf.Tensor:
+        """A number past the listed items stands for one that is not listed, and that matches only itself."""
+        return tf.where(items < self.item_rows.shape[0], items, UNLISTED)
 
     def assemble(self, lookup: Lookup, row_vectors: tf.Tensor) -> Vectors:
         """`row_vectors` are the table's at `lookup.rows`."""
@@ -100,7 +106,8 @@ class Embedding(tf.Module):
         if not self.moments.shape[1]:
             return batch.statistics
         of_request = tf.concat([tf.gather(self.user_numbers, batch.users), batch.context_numbers], 1)
-        raw = tf.concat([tf.gather(self.item_numbers, batch.candidates), per_candidate(of_request, batch)], -1)
+        of_item = tf.gather(self.item_numbers, self.listed(batch.candidates))
+        raw = tf.concat([of_item, per_candidate(of_request, batch)], -1)
         present = tf.math.is_finite(raw)
         scaled = tf.clip_by_value((tf.asinh(raw) - self.moments[0]) / self.moments[1], -5, 5)
         return tf.concat([batch.statistics, tf.where(present, scaled, 0.0), tf.cast(present, tf.float32)], -1)

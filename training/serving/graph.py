@@ -6,7 +6,7 @@ import numpy as np
 import tensorflow as tf
 
 from dinflow.training.data.batches import Batch, Behaviours
-from dinflow.training.data.features import Features
+from dinflow.training.data.features import UNLISTED, Features
 from dinflow.training.data.vocabulary import Vocabulary
 from dinflow.training.data.window import Span
 from dinflow.training.learner import Learner
@@ -41,6 +41,7 @@ class _Graph:
         self._statistics = tf.Variable(np.concatenate([features.statistics_at(time) for time in gate]), trainable=False)
         self._newest_from, self._item_count = gate.end, features.items.index.end
         self._items, self._users = _lookup(features.items.index), _lookup(features.users.index)
+        self._tells_items_apart = features.statistics is not None
         self._context = [_lookup(vocabulary) for vocabulary in features.context_categories.values()]
         weights = [self._learner.embedding, *(variable.value for variable in self._learner.model.variables)]
         self.state = [*weights, self._statistics, self._items, self._users, *self._context]
@@ -55,7 +56,7 @@ class _Graph:
             newer = tf.searchsorted(requests, requests, "right") - tf.range(tf.size(requests)) - 1
             places, requests = (tf.boolean_mask(values, newer < limit) for values in (places + 1, requests))
             grids.append(self._grid(label, places, requests, tf.size(inputs["users"])))
-        candidates = self._items.lookup(inputs["candidates"])
+        candidates = self._number_items(inputs["candidates"])
         candidates = tf.RaggedTensor.from_row_lengths(candidates, inputs["candidate_counts"], validate=False)
         answer = self._learner.answer(self._with_candidates(self._requests(inputs, grids), candidates.to_tensor()))
         places = tf.reshape(grids[0][0], [-1]) - 1
@@ -70,7 +71,7 @@ class _Graph:
             places = tf.pad(places, [[0, tf.where(tf.size(places) > short, limit, short) - tf.size(places)]])
             grid = places[:, None] if self._learner.model.recurrent and label == 1 else places[None]
             grids.append((grid, tf.zeros_like(grid, tf.int32)))
-        request, candidates = self._requests(inputs, grids), self._items.lookup(inputs["candidates"])
+        request, candidates = self._requests(inputs, grids), self._number_items(inputs["candidates"])
         chunks = tf.reshape(tf.pad(candidates, [[0, -tf.size(candidates) % CHUNK]]), [-1, 1, CHUNK])
         model, embedding = self._learner.model, self._learner.embedding
         compiled = tf.function(lambda *given: model.answer(*given).values, jit_compile=True, autograph=False)
@@ -80,6 +81,14 @@ class _Graph:
             return compiled(batch, *embedding.inputs(batch))
 
         return {"scores": tf.sigmoid(tf.reshape(tf.map_fn(logits, chunks, fn_output_signature=tf.float32), [1, -1]))}
+
+    def _number_items(self, ids: tf.Tensor) -> tf.Tensor:
+        """Training on impressions lists every item, so one that is newer must also match itself in a history."""
+        numbers = self._items.lookup(ids)
+        if not self._tells_items_apart:
+            return numbers
+        own = self._item_count + tf.cast(tf.strings.to_hash_bucket_fast(ids, 2**30), tf.int32)
+        return tf.where((numbers == UNLISTED) & (ids != ""), own, numbers)
 
     def _grid(self, label: int, places: tf.Tensor, requests: tf.Tensor, count: tf.Tensor) -> Grid:
         """A lane for each request, or one step for all. One empty slot is added, so that every grid has one."""
@@ -91,7 +100,7 @@ class _Graph:
 
     def _requests(self, inputs: Tensors, grids: list[Grid]) -> Batch:
         """A batch that still lacks its candidates."""
-        history = self._items.lookup(inputs["history_items"]), inputs["history_times"]
+        history = self._number_items(inputs["history_items"]), inputs["history_times"]
         items, times = (tf.pad(values, [[1, 0]]) for values in history)
         context = [table.lookup(inputs["categories"][:, n, None]) for n, table in enumerate(self._context)]
         return Batch(
@@ -106,7 +115,8 @@ class _Graph:
 
     def _with_candidates(self, batch: Batch, candidates: tf.Tensor) -> Batch:
         snapshot = tf.cast(batch.times >= self._newest_from, tf.int32)[:, None] * self._item_count
-        return batch._replace(candidates=candidates, statistics=tf.gather(self._statistics, snapshot + candidates))
+        statistics = tf.gather(self._statistics, snapshot + self._learner.embedding.listed(candidates))
+        return batch._replace(candidates=candidates, statistics=statistics)
 
 
 def _lookup(vocabulary: Vocabulary) -> tf.lookup.StaticHashTable:

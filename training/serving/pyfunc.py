@@ -1,5 +1,6 @@
 """The registered model's Python side. MLflow copies this file into the model, so it must not import dinflow."""
 
+import logging
 import time
 from collections.abc import Iterator
 from itertools import chain
@@ -24,6 +25,8 @@ class RankerModel(PythonModel):
     def load_context(self, context: PythonModelContext) -> None:
         import tensorflow as tf
 
+        # It warns that the graph cannot be trained further, which nobody asks of it.
+        logging.getLogger("absl").addFilter(lambda record: "unsaved custom gradients" not in record.getMessage())
         self._graph = tf.saved_model.load(context.artifacts["graph"])
         self._one, self._many = (each.concrete_functions[0] for each in (self._graph.score_one, self._graph.score_many))
         self._config, self._tensor = context.model_config, tf.constant
@@ -59,6 +62,8 @@ class RankerModel(PythonModel):
                 raise _refusal(row, "history_items, history_times and history_labels must be lists of one length")
             if not {*labels[row]} <= {0, 1} or None in times:
                 raise _refusal(row, "history_labels must be 0 or 1, and history_times must hold no null")
+            if any(10**8 < given < 10**10 for given in (columns["time"][row], *times[-1:])):
+                raise _refusal(row, "time and history_times must be epoch milliseconds, and these look like seconds")
         return columns
 
     def _flat(self, columns: Columns) -> dict[str, np.ndarray]:

@@ -32,3 +32,11 @@ def test_an_item_that_is_yet_to_come_looks_like_one_that_never_does(statistics):
 def test_recent_counts_forget_and_age_grows(statistics):
     (inputs,) = statistics.inputs(pa.array(["7"]), np.array([START + 3 * DAY_MS]))
     np.testing.assert_allclose(np.expm1(3 * inputs[[0, 1, 4]]), [9, 0, 3], atol=1e-4)
+
+
+def test_every_day_looks_back_as_far_even_past_the_window(tmp_path):
+    window = Window(toy_project(tmp_path, window_events=10), DAY)
+    window.look_back = 2
+    assert window.span.start == START + DAY_MS
+    counts = ItemStatistics(window).counts(pa.array(["7"] * 4), START + np.arange(1, 5) * DAY_MS)
+    assert counts[0].tolist() == [9, 9, 0, 5]

@@ -116,6 +116,11 @@ def test_many_candidates_take_the_compiled_path_and_get_the_same_scores(score, l
     np.testing.assert_allclose(many, few * 4, atol=1e-5)
 
 
+def test_an_item_newer_than_the_model_matches_itself_where_training_saw_that(trainer, score):
+    ((seen, other),) = score([request(["new", "new"], candidates=["new", "newer"])])
+    assert (seen == pytest.approx(other, abs=1e-6)) == trainer.window.settings.sampled
+
+
 def test_unknown_ids_and_an_empty_history_are_scored(score):
     candidates = ["007", "7", "影片", "never seen", "nor this"]
     (scores,) = score([request([], user_id="new", candidates=candidates, tab="new", time=None)])
@@ -125,7 +130,12 @@ def test_unknown_ids_and_an_empty_history_are_scored(score):
 
 @pytest.mark.parametrize(
     ("changes", "message"),
-    [({"history_times": []}, "one length"), ({"history_labels": [5]}, "0 or 1"), ({"user_id": 7}, "must be text")],
+    [
+        ({"history_times": []}, "one length"),
+        ({"time": START // 1000}, "look like seconds"),
+        ({"history_labels": [5]}, "0 or 1"),
+        ({"user_id": 7}, "must be text"),
+    ],
 )
 def test_a_malformed_request_is_refused(score, changes, message):
     with pytest.raises(MlflowException, match=message):
@@ -159,3 +169,16 @@ def test_a_loss_that_diverges_fails(tmp_path):
 def test_too_few_samples_are_refused(tmp_path):
     with pytest.raises(InputError, match="Too few samples"):
         Trainer(Window(toy_project(tmp_path, users=1), DAY.replace(day=1)), "din")
+
+
+def test_dices_moments_are_those_of_the_final_weights(tmp_path):
+    trainer = Trainer(Window(toy_project(tmp_path, learning_rate=1e-9, embedding_learning_rate=1e-9), DAY), "base")
+    model = trainer.learner.model
+    for _ in range(3):
+        trainer.learner.epoch(trainer.validation)
+    before = model.tower.activations[0].mean.numpy()
+    model.first.bias.assign(model.first.bias + 5)
+    trainer.learner.epoch(trainer.validation)
+    shift = model.first.bias.numpy()
+    assert shift.min() > 1
+    np.testing.assert_allclose(model.tower.activations[0].mean, before + shift, atol=0.1)
