@@ -10,3 +10,5 @@ events:
   item: click_article_id
   time: click_timestamp
   context: {click_deviceGroup: category, click_referrer_type: category}
+# News is stale within days, and each click makes five samples.
+training: {window_events: 250000}

@@ -22,7 +22,7 @@ from dinflow.training.learner import Learner
 from dinflow.training.metrics import grouped_auc, quality
 
 MIN_GAIN = 0.001  # of validation AUC; less is a plateau
-PATIENT_STEPS = 100  # a small log's epoch is too few steps to call a plateau
+PATIENT_STEPS = 100  # a small log's epoch is too few steps to call a plateau, unless the start was warm
 
 
 class Trainer:
@@ -49,15 +49,15 @@ class Trainer:
         """Gives the best validation AUC."""
         state = [*self.learner.by_row, *self.learner.dense]
         best_auc, best_state, idle_steps = -math.inf, [], 0.0
-        for epoch in range(1, 1 + (1 if self._warm else self.window.settings.training.max_epochs)):
+        for epoch in range(1, 1 + self.window.settings.training.max_epochs):
             figures = self._epoch(epoch)
             validation = quality(*self.scored(self.validation))
             report(epoch, figures | {f"validation_{name}": value for name, value in validation.items()})
             gained = validation["auc"] > best_auc + MIN_GAIN
-            idle_steps = 0 if gained else idle_steps + self.census.candidates / self.learner.settings.batch_size
+            idle_steps = 0 if gained else idle_steps + figures["samples"] / self.learner.settings.batch_size
             if validation["auc"] > best_auc:
                 best_auc, best_state = validation["auc"], [variable.numpy() for variable in state]
-            if idle_steps >= PATIENT_STEPS:
+            if idle_steps >= (1 if self._warm else PATIENT_STEPS):
                 break
         for variable, value in zip(state, best_state, strict=True):
             variable.assign(value)
