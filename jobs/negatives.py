@@ -57,9 +57,11 @@ def _numbered(events: DataFrame) -> DataFrame:
         events.groupBy("day").count().select("day", F.coalesce(F.sum("count").over(before), F.lit(0)).alias("start"))
     )
     in_day = Window.partitionBy("day")
+    # Where times are whole days, an order by id would fill the pool with the highest ids.
+    shuffled = F.crc32(F.concat_ws(" ", "user_id", "item_id").cast("binary"))
     return events.join(F.broadcast(starts), "day", "inner").withColumns(
         {
-            "position": F.col("start") + F.row_number().over(in_day.orderBy("time", "item_id")) - 1,
+            "position": F.col("start") + F.row_number().over(in_day.orderBy("time", shuffled, "item_id")) - 1,
             "earlier": F.col("start") + F.rank().over(in_day.orderBy("time")) - 1,
         }
     )

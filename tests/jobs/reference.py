@@ -1,6 +1,7 @@
 """Generated logs, and what their samples must be, in plain pandas."""
 
 from datetime import date
+from zlib import crc32
 
 import numpy as np
 import pandas as pd
@@ -59,4 +60,5 @@ def expected_samples(log, context=()):
 
 
 def negative_pool(log, before):
-    return list(log[log.time < before].sort_values(["time", "item"]).item.tail(LIMITS["negative_pool"]))
+    shuffled = log.assign(key=[crc32(f"{user} {item}".encode()) for user, item in zip(log.user, log.item, strict=True)])
+    return list(shuffled[log.time < before].sort_values(["time", "key", "item"]).item.tail(LIMITS["negative_pool"]))

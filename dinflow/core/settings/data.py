@@ -66,5 +66,5 @@ class Samples(Section):
     history: int = Field(50, ge=1, le=1000)
     passed_history: int = Field(50, ge=0, le=1000)
     negatives: int = Field(4, ge=1, le=50)
-    negative_pool: int = Field(10_000, ge=1, le=1_000_000)
+    negative_pool: int = Field(1_000, ge=1, le=1_000_000)
     repeats: bool = False
