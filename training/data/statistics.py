@@ -67,7 +67,8 @@ class ItemStatistics:
         return np.searchsorted(self._starts, times, "right") - 1
 
     def _key(self, items: np.ndarray, days: np.ndarray) -> np.ndarray:
-        return items.astype(np.int64) * len(self._starts) + days
+        keys: np.ndarray = items.astype(np.int64) * len(self._starts) + days
+        return keys
 
     def _between(self, items: np.ndarray, first: np.ndarray, end: np.ndarray) -> np.ndarray:
         low, high = (np.searchsorted(self._keys, self._key(items, day)) for day in (first, end))
