@@ -8,6 +8,9 @@ from dinflow.training.layers.pair_attention import PairAttention
 from dinflow.training.layers.perceptron import dense
 from dinflow.training.models.ranker import Answer, Inputs, Ranker
 
+# A row has one Adagrad accumulator, so at full scale the linear weight would take most of each step.
+LINEAR_SCALE = 0.4
+
 
 class Afm(Ranker):
     extra_width = 1  # each id's weight in the linear term
@@ -23,7 +26,7 @@ class Afm(Ranker):
         # All numbers make one field, since a field for each would square their count. Its bias is w0.
         joined = tf.concat([inputs.candidates, *summaries, inputs.side, self.numbers(inputs.numbers)], -1)
         fields = tf.split(tf.reshape(joined, [-1, joined.shape[-1]]), joined.shape[-1] // self.width, -1)
-        linear = tf.add_n([field[:, -1] for field in fields])
+        linear = LINEAR_SCALE * tf.add_n([field[:, -1] for field in fields])
         logits = linear + self.pairs([field[:, :-1] for field in fields], training=training)
         penalty = self.attention_l2 * tf.reduce_sum(tf.square(self.pairs.hidden.kernel))
         return Answer(tf.reshape(logits, tf.shape(inputs.real)), inputs.histories[0].pairs, penalty)
