@@ -29,7 +29,7 @@ def choose_parent(
     earlier = [version for version in versions if version.model == model and version.day < window.day]
     conditions: dict[str, Callable[[Version], bool]] = {
         "there is no earlier version": lambda _: True,
-        "on request": lambda version: (version.cold_day or version.day) >= (cold_day or date.min),
+        "on request": lambda version: version.began >= (cold_day or date.min),
         "the settings have changed": lambda version: version.recipe == recipe(settings, model),
         "earlier data has changed": lambda version: version.data_fingerprint == window.fingerprints.get(version.day),
         "the earlier versions were refused or rolled back": lambda version: version.version not in distrusted,
@@ -43,7 +43,7 @@ def choose_parent(
         if not (earlier := list(filter(holds, earlier))):
             return None, f"cold: {reason}"
     parent = max(earlier, key=lambda version: (version.day, version.version))
-    if (age := (window.day - max([parent.cold_day or parent.day, *refused])).days) >= settings.training.cold_every_days:
+    if (age := (window.day - max([parent.began, *refused])).days) >= settings.training.cold_every_days:
         return None, f"cold: days since the last cold start: {age}"
     return parent, f"warm, from {parent}"
 

@@ -45,6 +45,11 @@ class Version:
     cold_day: date | None = None
     """The day on which its line of warm starts began."""
 
+    @property
+    def began(self) -> date:
+        """The day of its own cold start, or of the one that it descends from."""
+        return self.cold_day or self.day
+
     def __str__(self) -> str:
         return f"version {self.version} ({self.model}, {self.day})"
 
@@ -123,7 +128,7 @@ class Registry:
             "recipe": recipe,
         }
         if parent:
-            tags |= {"parent": str(parent.version), "cold_day": str(parent.cold_day or parent.day)}
+            tags |= {"parent": str(parent.version), "cold_day": str(parent.began)}
         model_id = model_uri.removeprefix("models:/") if model_uri.startswith("models:/m-") else None
         with lock(self.settings, "versions"):
             if existing := self.find(model, day, fingerprint):

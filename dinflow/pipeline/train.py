@@ -24,7 +24,7 @@ def train(settings: Settings, day: date, model: str, cold_day: date | None = Non
     # A backfill and the daily run may ask for the same work: the second waits, then finds it done.
     with lock(settings, f"train-{model}-{day}"):
         done = current_version(window, model, registry.versions())
-        if done and (done.cold_day or done.day) >= (cold_day or date.min):
+        if done and done.began >= (cold_day or date.min):
             return done
         start_tensorflow(settings.home)
         from dinflow.training.run import train_and_register
