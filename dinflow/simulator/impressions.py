@@ -5,6 +5,7 @@ from datetime import date, timedelta
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit
 
 from dinflow.core.days import day_end, day_start
 from dinflow.simulator.world import CATEGORIES, DEVICES, World
@@ -34,7 +35,8 @@ def simulate_log(first_day: date, days: int, *, users: int = 400, items: int = 3
             user = int(random.integers(users))
             device = str(random.choice(list(DEVICES)))
             shown = random.choice(items, ITEMS_A_REQUEST, replace=False)
-            clicks = random.random(ITEMS_A_REQUEST) < world.click_probability(user, shown, device)
+            logits = world.logits(np.array([user]), shown[None], np.array([list(DEVICES).index(device)]))[0]
+            clicks = random.random(ITEMS_A_REQUEST) < expit(logits)
             rows += [
                 (f"user-{user:04}", item, time, device, int(clicked))
                 for item, clicked in zip(item_ids[shown], clicks, strict=True)

@@ -1,8 +1,6 @@
 """A simulated catalogue, and users who each have several interests that drift."""
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.special import expit
 
 CATEGORIES = ("art", "cars", "fashion", "film", "food", "games", "music", "pets", "science", "sport", "tech", "travel")
 DEVICES = {"phone": 0.2, "tablet": 0.0, "desktop": -0.3}
@@ -23,9 +21,11 @@ class World:
         self.quality = random.normal(0, 0.5, items)
         self.interests = random.random((users, len(CATEGORIES))).argsort(axis=1)[:, :INTERESTS]
 
-    def click_probability(self, user: int, items: NDArray[np.int64], device: str) -> NDArray[np.float64]:
-        interested = np.isin(self.category[items], self.interests[user])
-        return np.asarray(expit(BASE_LOGIT + INTEREST_LOGIT * interested + self.quality[items] + DEVICES[device]))
+    def logits(self, users: np.ndarray, items: np.ndarray, devices: np.ndarray) -> np.ndarray:
+        """Of a click on each of `items`, which is [requests, items]. A device is a place in DEVICES."""
+        interested = (self.category[items][..., None] == self.interests[users][:, None]).any(-1)
+        of_device = np.array(list(DEVICES.values()))[devices][:, None]
+        return np.asarray(BASE_LOGIT + INTEREST_LOGIT * interested + self.quality[items] + of_device)
 
     def pass_night(self) -> None:
         for user, slot in np.argwhere(self._random.random(self.interests.shape) < DAILY_DRIFT):
