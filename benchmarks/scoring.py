@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 
 from benchmarks.flat_set import encode, flat_settings
 from dinflow.core.registry import Registry
-from dinflow.training.data.window import Span
+from dinflow.training.data.sample_rows import Span
 from dinflow.training.learner import Learner
 from dinflow.training.serving.export import log_ranker
 

@@ -42,10 +42,21 @@ def by_window(events: DataFrame, limits: Samples) -> DataFrame:
     return rows.select("user_id", "time", "items", "times", *context_columns(events), candidates)
 
 
-def measure(method: Method, events: DataFrame, limits: Samples) -> tuple[float, int]:
+def sampler_alone(events: DataFrame, limits: Samples) -> DataFrame:
+    return with_draws(events, events.limit(0), limits).select(F.size("drawn"))
+
+
+RUNS: dict[str, tuple[Method, dict[str, str]]] = {
+    "dinflow": (by_user, {}),
+    "window": (by_window, {"compression": "snappy", "parquet.writer.version": "v1"}),
+    "the sampler alone, which both include": (sampler_alone, {}),
+}
+
+
+def measure(method: Method, events: DataFrame, limits: Samples, **options: str) -> tuple[float, int]:
     with TemporaryDirectory() as folder:
         started = time.perf_counter()
-        method(events, limits).write.parquet(folder, mode="overwrite")
+        method(events, limits).write.options(**options).parquet(folder, mode="overwrite")
         return time.perf_counter() - started, sum(file.stat().st_size for file in Path(folder).glob("*.parquet"))
 
 
@@ -53,17 +64,18 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("config", type=Path)
     config = parser.parse_args().config
-    settings, submitted = load_settings(config), submission(config, "")
+    settings, submitted = load_settings(config), submission(config, "build", {})
     os.environ |= submitted.environment
     spark = SparkSession.builder.config(map={**submitted.conf, "spark.driver.memory": submitted.memory}).getOrCreate()
     with job(spark, settings):
         lake = Lake.of(settings)
         events = kept(read_events(spark, lake, lake.manifest().events))
+        events = events if settings.events.request else events.drop("request")
         for method in (by_user, by_window):
             measure(method, events.sample(0.03, seed=0), settings.samples)  # warms the JVM for both alike
-        for method in (by_user, by_window):
-            seconds, size = measure(method, events, settings.samples)
-            print(json.dumps({"method": method.__name__, "seconds": round(seconds, 1), "megabytes": size // 10**6}))
+        for name, (method, options) in RUNS.items():
+            seconds, size = measure(method, events, settings.samples, **options)
+            print(json.dumps({"method": name, "seconds": round(seconds, 1), "megabytes": size // 10**6}), flush=True)
 
 
 if __name__ == "__main__":

@@ -1,15 +1,14 @@
 """The daily DAG: wait for the day's data, build samples, train each model, gate."""
 
-from datetime import timedelta
 from pathlib import Path
 
 from airflow.providers.standard.operators.python import PythonOperator
-from airflow.providers.standard.sensors.python import PythonSensor
 from airflow.sdk import DAG, Param
 
 from dinflow.core.settings import load_settings
+from dinflow.dags.common import dag_options, wait_for_data
 from dinflow.dags.run_day import daily_timetable
-from dinflow.dags.tasks import BuildOperator, data_has_arrived, gate_models, train_model
+from dinflow.dags.tasks import SparkJob, gate_models, train_model
 
 MANUAL = """\
 Retrains **{name}-ranker** after each midnight in {zone}, on the day that has just ended.
@@ -28,36 +27,19 @@ def daily_dag(config: Path) -> DAG:
     """`NAME_daily` for the project that the settings file describes."""
     config = config.resolve()
     settings = load_settings(config)
-    schedule = settings.schedule
     with DAG(
         f"{settings.name}_daily",
         description=f"Retrain {settings.name}-ranker on a day's events, and promote it when that is safe",
         doc_md=MANUAL.format(name=settings.name, zone=settings.timezone),
         schedule=daily_timetable(settings.timezone),
-        catchup=False,
-        max_active_runs=1,
-        tags={"dinflow"},
         params={
             "day": Param(None, type=["null", "string"], format="date", description="The local day to run."),
             "cold": Param(False, type="boolean", description="Train from nothing, not from an earlier day's version."),
         },
-        default_args={
-            "owner": "dinflow",
-            "retries": schedule.retries,
-            "retry_delay": timedelta(minutes=2),
-            "execution_timeout": timedelta(hours=schedule.timeout_hours),
-        },
+        **dag_options(settings),
     ) as dag:
-        wait = PythonSensor(
-            task_id="wait_for_data",
-            python_callable=data_has_arrived,
-            op_args=[config],
-            mode="reschedule",
-            poke_interval=timedelta(minutes=1),
-            # A backfill may start a day before that day is over.
-            timeout=timedelta(days=2, hours=schedule.lateness_hours),
-        )
-        build = BuildOperator(task_id="build", name=f"{settings.name}-build", config=config)
+        wait = wait_for_data(config, settings)
+        build = SparkJob(task_id="build", name=f"{settings.name}-build", config=config)
         trainings = [
             PythonOperator(task_id=f"train_{model}", python_callable=train_model, op_args=[config, model])
             for model in settings.models

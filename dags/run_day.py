@@ -9,12 +9,27 @@ from datetime import date
 from airflow.sdk import CronPartitionTimetable
 from airflow.sdk.types import DagRunProtocol
 
+from dinflow.core.days import moment_of
 from dinflow.core.errors import InputError
 
 
 def daily_timetable(zone: str) -> CronPartitionTimetable:
     """A run at each local midnight, keyed by the day that has just ended."""
     return CronPartitionTimetable("0 0 * * *", timezone=zone, run_offset=-1, key_format="%Y-%m-%d")
+
+
+def hourly_timetable(hours: int, zone: str) -> CronPartitionTimetable:
+    """A run every so many hours from local midnight, keyed by its own local time."""
+    return CronPartitionTimetable(f"0 */{hours} * * *", timezone=zone, key_format="%Y-%m-%dT%H:%M")
+
+
+def run_until(run: DagRunProtocol, zone: str) -> int | None:
+    """The time that the run names, in epoch milliseconds. None if it names a day instead."""
+    conf, key = run.conf or {}, run.partition_key or ""
+    if len({*filter(None, [key, conf.get("day"), conf.get("until")])}) > 1:
+        raise InputError("This run has more than one of a partition key, `day` and `until`. Give only one.")
+    text = conf.get("until") or (key if "T" in key else None)
+    return moment_of(text, zone) if text else None
 
 
 def run_day(run: DagRunProtocol) -> date:

@@ -13,7 +13,9 @@ from dinflow.core.errors import DinflowError
 from dinflow.core.lake import Lake
 from dinflow.core.settings import load_settings
 from dinflow.jobs.build import build_lake
+from dinflow.jobs.build_transitions import build_transitions
 from dinflow.jobs.check import check_input
+from dinflow.jobs.cutoff import cutoff_if_fresh
 from dinflow.jobs.export import export_samples
 from dinflow.jobs.plan import Order, days_if_fresh
 
@@ -23,6 +25,10 @@ def run(arguments: Namespace) -> dict[str, Any]:
     session = SparkSession.builder.appName(f"{settings.name} {arguments.command}")
     if arguments.command == "check":
         return check_input(session.getOrCreate(), settings)
+    if arguments.command == "transitions":
+        when = arguments.day, arguments.until
+        cutoff = cutoff_if_fresh(settings, Lake.of(settings).manifest(), *when)
+        return {"cutoff": cutoff or build_transitions(session.getOrCreate(), settings, *when)}
     order = Order(arguments.first, arguments.day, for_training=arguments.command == "build")
     days = days_if_fresh(settings, Lake.of(settings).manifest(), order)
     days = days or build_lake(session.getOrCreate(), settings, order)
@@ -34,10 +40,11 @@ def run(arguments: Namespace) -> dict[str, Any]:
 
 def main() -> int:
     parser = ArgumentParser(description=__doc__)
-    parser.add_argument("command", choices=["build", "check", "export"])
+    parser.add_argument("command", choices=["build", "check", "export", "transitions"])
     parser.add_argument("--config", type=Path, required=True)
     parser.add_argument("--day", type=date.fromisoformat)
     parser.add_argument("--from", dest="first", type=date.fromisoformat)
+    parser.add_argument("--until", type=int, help="epoch milliseconds, in place of a day, for `transitions`")
     parser.add_argument("--out", type=Path, help="the file that `export` writes")
     parser.add_argument("--report", type=Path, help="a file for the result, or the error, as JSON")
     arguments = parser.parse_args()

@@ -1,13 +1,15 @@
 """Bring the lake up to date: read and check everything, then write new folders, then the manifest."""
 
+from collections.abc import Callable
 from datetime import date, timedelta
+from typing import NamedTuple
 
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from dinflow.core.lake import Lake
 from dinflow.core.locks import lock
-from dinflow.core.manifest import Manifest, Partition
+from dinflow.core.manifest import Day, Manifest, Partition
 from dinflow.core.settings import Settings
 from dinflow.jobs import plan
 from dinflow.jobs.catalogue import add_snapshot, read_catalogue
@@ -22,6 +24,14 @@ from dinflow.jobs.session import job
 CACHED_TAILS = 3
 
 
+class Made(NamedTuple):
+    """Samples, and what they are made of."""
+
+    samples: DataFrame
+    events: DataFrame
+    past: DataFrame
+
+
 def build_lake(spark: SparkSession, settings: Settings, order: plan.Order) -> list[date]:
     """Returns the days of the order that have events."""
     lake = Lake.of(settings)
@@ -29,23 +39,59 @@ def build_lake(spark: SparkSession, settings: Settings, order: plan.Order) -> li
         before = lake.manifest()
         if (fresh := plan.days_if_fresh(settings, before, order)) is not None:
             return fresh
-        stamps, catalogues = _changed_catalogues(spark, settings, before)
-        manifest, unwritten = ingest(spark, lake, before, settings)
-        manifest = manifest.model_copy(update={"days": plan.chain(manifest.days, settings)})
-        chosen = plan.choose_days(manifest.days, order, settings)
-
-        if unwritten:
-            manifest = write_events(lake, manifest, *unwritten)
-        # A backfill must not take away the samples of a later day that is being trained on.
-        newest = max([chosen[-1], *(part.last_day for part in before.samples)])
-        manifest = _extend_samples(spark, lake, manifest, settings, max(day for day in manifest.days if day <= newest))
-        for section, entries in catalogues.items():
-            same_shape = before.stamps.get(f"{section}.shape") == stamps[f"{section}.shape"]
-            snapshots = getattr(before, section) if same_shape else []
-            snapshots = [] if entries is None else add_snapshot(lake, snapshots, entries, section, newest)
-            manifest = manifest.model_copy(update={section: snapshots})
-        lake.publish(manifest.model_copy(update={"stamps": manifest.stamps | stamps}))
+        manifest, chosen = update_lake(
+            spark, lake, before, settings, lambda days: plan.choose_days(days, order, settings)
+        )
+        lake.publish(manifest)
         return chosen
+
+
+def update_lake(
+    spark: SparkSession,
+    lake: Lake,
+    before: Manifest,
+    settings: Settings,
+    choose: Callable[[dict[date, Day]], list[date]],
+) -> tuple[Manifest, list[date]]:
+    """Ingest, and build samples for the days that `choose` picks. Gives the manifest to publish, and those days."""
+    stamps, catalogues = _changed_catalogues(spark, settings, before)
+    manifest, unwritten = ingest(spark, lake, before, settings)
+    manifest = manifest.model_copy(update={"days": plan.chain(manifest.days, settings)})
+    chosen = choose(manifest.days)
+
+    if unwritten:
+        manifest = write_events(lake, manifest, *unwritten)
+    # A backfill must not take away the samples of a later day that is being trained on.
+    newest = max([*chosen[-1:], *(part.last_day for part in before.samples)], default=date.min)
+    last = max((day for day in manifest.days if day <= newest), default=date.min)
+    manifest = _extend_samples(spark, lake, manifest, settings, last)
+    for section, entries in catalogues.items():
+        same_shape = before.stamps.get(f"{section}.shape") == stamps[f"{section}.shape"]
+        snapshots = getattr(before, section) if same_shape else []
+        snapshots = [] if entries is None else add_snapshot(lake, snapshots, entries, section, newest)
+        manifest = manifest.model_copy(update={section: snapshots})
+    return manifest.model_copy(update={"stamps": manifest.stamps | stamps}), chosen
+
+
+def events_between(spark: SparkSession, lake: Lake, manifest: Manifest, first: date, last: date) -> DataFrame:
+    overlapping = [part for part in manifest.events if part.first_day <= last and part.last_day >= first]
+    return kept(read_events(spark, lake, overlapping or manifest.events[:1])).where(F.col("day").between(first, last))
+
+
+def samples_between(
+    spark: SparkSession, lake: Lake, manifest: Manifest, settings: Settings, first: date, last: date
+) -> Made:
+    eve, limits = first - timedelta(days=1), settings.samples
+    events = events_between(spark, lake, manifest, first, last)
+    events = events if settings.events.request else events.drop("request")
+    if cache := [part for part in manifest.tails if part.last_day == eve and plan.is_valid(part, manifest.days)]:
+        past = read_events(spark, lake, cache)
+    else:
+        past = tails(events_between(spark, lake, manifest, min(manifest.days), eve), limits)
+    if not settings.sampled:
+        return Made(logged_samples(events, past), events, past)
+    earlier = events_between(spark, lake, manifest, _pool_start(manifest, first, limits.negative_pool), eve)
+    return Made(sampled_samples(events, past, earlier, limits), events, past)
 
 
 def _changed_catalogues(
@@ -69,30 +115,14 @@ def _extend_samples(spark: SparkSession, lake: Lake, manifest: Manifest, setting
     if first > last:
         return manifest.model_copy(update={"samples": valid, "tails": cached})
 
-    def events_in(start: date, end: date) -> DataFrame:
-        overlapping = [part for part in manifest.events if part.first_day <= end and part.last_day >= start]
-        stored = read_events(spark, lake, overlapping or manifest.events[:1])
-        return kept(stored).where(F.col("day").between(start, end))
-
-    eve, limits = first - timedelta(days=1), settings.samples
-    events = events_in(first, last)
-    if cache := [part for part in cached if part.last_day == eve]:
-        past = read_events(spark, lake, cache)
-    else:
-        past = tails(events_in(min(manifest.days), eve), limits)
-    if settings.sampled:
-        earlier = events_in(_pool_start(manifest, first, limits.negative_pool), eve)
-        samples = sampled_samples(events, past, earlier, limits)
-    else:
-        samples = logged_samples(events, past)
-
+    samples, events, past = samples_between(spark, lake, manifest, settings, first, last)
     built = Partition(
         first_day=first, last_day=last, folder=lake.new_folder("samples"), fingerprint=manifest.days[last].fingerprint
     )
     new_tails = built.model_copy(update={"folder": lake.new_folder("tails")})
     samples.sortWithinPartitions("user_id").write.parquet(lake.uri(f"{built.folder}/samples"))
     item_statistics(events).write.parquet(lake.uri(f"{built.folder}/statistics"))
-    tails(past.unionByName(events.select(*BEHAVIOUR)), limits).write.parquet(lake.uri(new_tails.folder))
+    tails(past.unionByName(events.select(*BEHAVIOUR)), settings.samples).write.parquet(lake.uri(new_tails.folder))
     cached = [part for part in cached if part.last_day < first]
     return manifest.model_copy(update={"samples": [*valid, built], "tails": [*cached, new_tails][-CACHED_TAILS:]})
 

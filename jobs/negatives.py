@@ -8,7 +8,7 @@ from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
 from dinflow.core.settings.data import Samples
-from dinflow.jobs.sequences import BEHAVIOUR, same_request
+from dinflow.jobs.sequences import BEHAVIOUR, at_request_start, same_request
 
 # Draws for each negative wanted, since some will be the user's own items.
 OVERDRAW = 3
@@ -23,26 +23,31 @@ def with_draws(events: DataFrame, earlier: DataFrame, limits: Samples) -> DataFr
     numbered = _numbered(events.unionByName(past, allowMissingColumns=True))
     pool = limits.negative_pool
     placed = numbered.where(F.col("past").isNull()).select(
-        *events.columns, F.min("earlier").over(same_request()).alias("earlier")
+        *events.columns, at_request_start("earlier", events).alias("earlier")
+    )
+    # Worked out here, where Spark compiles it, and not once for each draw in a lambda, which it interprets.
+    block = F.floor(F.col("earlier") / pool)
+    event = F.struct(
+        *events.columns,
+        F.xxhash64("user_id", "item_id", "time").alias("seed"),
+        (F.col("earlier") - 1 - F.greatest(block - 1, F.lit(0)) * pool).cast("int").alias("newest"),
+        F.least("earlier", F.lit(pool)).alias("reach"),
     )
     # Events meet their pool a block at a time. A join for each draw would shuffle a dozen rows for each event.
-    blocks = placed.groupBy(F.floor(F.col("earlier") / pool).alias("block")).agg(
-        F.collect_list(F.struct("*")).alias("events")
-    )
+    blocks = placed.groupBy(block.alias("block")).agg(F.collect_list(event).alias("events"))
 
     def drawn_for(event: Column) -> Column:
-        seed = F.xxhash64(event["user_id"], event["item_id"], event["time"])
-        newest = event["earlier"] - 1 - F.greatest(F.col("block") - 1, F.lit(0)) * pool
-        reach = F.least(event["earlier"], F.lit(pool))
-        draws = F.transform(
-            F.sequence(F.lit(1), F.lit(limits.negatives * OVERDRAW)),
-            lambda draw: F.get(F.col("pool"), (newest - F.pmod(F.xxhash64(seed, draw), reach)).cast("int")),
-        )
-        return event.withField("drawn", F.when(reach > 0, draws).otherwise(F.array()))
+        def draw(number: Column) -> Column:
+            back = F.pmod(F.xxhash64(event["seed"], number), event["reach"]).cast("int")
+            return F.get(F.col("pool"), event["newest"] - back)
+
+        draws = F.transform(F.sequence(F.lit(1), F.lit(limits.negatives * OVERDRAW)), draw)
+        return event.withField("drawn", F.when(event["reach"] > 0, draws).otherwise(F.array()))
 
     drawn = blocks.join(_pools(numbered, pool), "block", "inner").select(F.inline(F.transform("events", drawn_for)))
-    own = drawn.repartition("user_id").withColumn("own", F.collect_set("item_id").over(same_request()))
-    return own.select(*events.columns, without(F.col("drawn"), F.col("own")).alias("drawn"))
+    own = drawn.repartition("user_id").withColumn("own", F.collect_set("item_id").over(same_request(events)))
+    others = F.when(F.size("own") == 1, F.array_remove("drawn", F.col("item_id")))
+    return own.select(*events.columns, others.otherwise(without(F.col("drawn"), F.col("own"))).alias("drawn"))
 
 
 def without(items: Column, unwanted: Column) -> Column:

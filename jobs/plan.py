@@ -140,13 +140,18 @@ def _too_little(events: int, positives: int, day: date, settings: Settings) -> s
     return f"One class only: all {events:,} events up to {day} are {'positive' if positives else 'negative'}. {mend}"
 
 
-def days_if_fresh(settings: Settings, manifest: Manifest, order: Order) -> list[date] | None:
-    """The order's days if the lake already has all that they need, else None."""
+def is_up_to_date(settings: Settings, manifest: Manifest) -> bool:
+    """Whether the lake holds every file as it is now, read with the present settings."""
     files = list_files(settings.events.path, "events.path")
     stamps = {"events": reading_stamp(settings)}
     for section in catalogues(settings):
         stamps |= catalogue_stamps(settings, section)
-    if stamps != manifest.stamps or unread_files(settings, manifest, files):
+    return stamps == manifest.stamps and not unread_files(settings, manifest, files)
+
+
+def days_if_fresh(settings: Settings, manifest: Manifest, order: Order) -> list[date] | None:
+    """The order's days if the lake already has all that they need, else None."""
+    if not is_up_to_date(settings, manifest):
         return None
     chosen = choose_days(manifest.days, order, settings)
     built = manifest.samples and manifest.samples[-1].last_day >= chosen[-1]

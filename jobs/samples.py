@@ -47,8 +47,6 @@ def _by_user(events: DataFrame, past: DataFrame) -> DataFrame:
         F.col("drawn").alias("negatives"),
         *context,
     )
-    in_order = F.sort_array(F.collect_list(F.when(F.col("day").isNotNull(), fields)))
-    layout = ["item", "label", "time", "delay", "taken_end", "passed_end", "negatives", *context]
-    samples = F.transform(in_order, lambda sample: F.struct(*(sample[name].alias(name) for name in layout)))
+    samples = F.sort_array(F.collect_list(F.when(F.col("day").isNotNull(), fields)))
     by_user = with_history_ends(events, past).groupBy("user_id")
     return by_user.agg(sequence(1).alias("taken"), sequence(0).alias("passed"), samples.alias("samples"))

@@ -1,5 +1,7 @@
 """Each user's behaviours in order of time, and where each event's history ends in them."""
 
+from typing import Any
+
 from pyspark.sql import Column, DataFrame, Window, WindowSpec
 from pyspark.sql import functions as F
 
@@ -16,11 +18,16 @@ def tails(behaviours: DataFrame, limits: Samples) -> DataFrame:
     return ranked.where(F.col("age") <= limit).drop("age")
 
 
-def same_request() -> WindowSpec:
+def same_request(events: DataFrame) -> WindowSpec:
     """A request ends with its day, so that a day's samples do not depend on the days built with it."""
-    unnamed_time = F.when(F.col("request").isNull(), F.col("time"))
-    whole = (Window.unboundedPreceding, Window.unboundedFollowing)
-    return Window.partitionBy("user_id", "day", "request", unnamed_time).rowsBetween(*whole)
+    named = ["day", "request", F.when(F.col("request").isNull(), F.col("time"))]
+    keys: list[Any] = named if "request" in events.columns else ["time"]
+    return Window.partitionBy("user_id", *keys).rowsBetween(Window.unboundedPreceding, Window.unboundedFollowing)
+
+
+def at_request_start(name: str, events: DataFrame) -> Column:
+    """Of a column that rises with time. With no column `request`, a request's rows share it, which spares a sort."""
+    return F.min(name).over(same_request(events)) if "request" in events.columns else F.col(name)
 
 
 def with_history_ends(events: DataFrame, past: DataFrame) -> DataFrame:
@@ -37,13 +44,8 @@ def with_history_ends(events: DataFrame, past: DataFrame) -> DataFrame:
             "passed_end": F.count_if(F.col("label") == 0).over(earlier).cast("int"),
         }
     )
-    return counted.withColumns(
-        {
-            "request_time": F.min("time").over(same_request()),
-            "taken_end": F.min("taken_end").over(same_request()),
-            "passed_end": F.min("passed_end").over(same_request()),
-        }
-    )
+    starts = {"request_time": "time", "taken_end": "taken_end", "passed_end": "passed_end"}
+    return counted.withColumns({name: at_request_start(own, events) for name, own in starts.items()})
 
 
 def sequence(label: int) -> Column:

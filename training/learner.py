@@ -61,6 +61,7 @@ class Learner:
         """The state that has a row for each id."""
         self.dense = [self.embedding.moments, *self.model.variables, *self._averages, *self._optimiser.variables]
         """All other state."""
+        self._last = deque[Shard](maxlen=SETTLING_SHARDS)
         self._step = Traced(self._update)
         self._score = Traced(lambda batch: tf.sigmoid(self.answer(batch).values))
         self._settle = Traced(self._update_moments)
@@ -72,22 +73,28 @@ class Learner:
         return self.model.answer(batch, *self.embedding.inputs(batch))
 
     def epoch(self, blocks: Iterable[Block], advance: Callable[[int], None] = lambda _: None) -> tuple[float, int]:
+        """One pass, which leaves the model ready to be exported. Gives what `learn` does."""
+        figures = self.learn(blocks, advance)
+        # The average of the last steps has less of their noise, as a decaying rate would, but needs no known end.
+        for variable, average in zip(self.model.trainable_variables, self._averages, strict=True):
+            variable.assign(average)
+        # Dice's moments describe the weights on the way here, which miscalibrates a short training.
+        if self._last and restart_moments(self.model):
+            for shard in self._last:
+                self._settle(*shard)
+        return figures
+
+    def learn(self, blocks: Iterable[Block], advance: Callable[[int], None] = lambda _: None) -> tuple[float, int]:
         """One pass in random order. Gives the summed log loss and the number of samples."""
-        loss, count, last = 0.0, 0, deque[Shard](maxlen=SETTLING_SHARDS)
+        loss, count = 0.0, 0
+        self._last.clear()
         for shards in self._steps(blocks):
             loss += float(self._step(shards))
             if not math.isfinite(loss):
                 raise DinflowError(f"The loss of {self.name} is {loss}. Lower training.learning_rate.")
             count += (samples := sum(int(np.count_nonzero(batch.candidates)) for batch, _ in shards))
             advance(samples)
-            last += shards
-        # The average of the last steps has less of their noise, as a decaying rate would, but needs no known end.
-        for variable, average in zip(self.model.trainable_variables, self._averages, strict=True):
-            variable.assign(average)
-        # Dice's moments describe the weights on the way here, which miscalibrates a short training.
-        if last and restart_moments(self.model):
-            for shard in last:
-                self._settle(*shard)
+            self._last += shards
         return loss, count
 
     def predict(self, block: Block) -> np.ndarray:

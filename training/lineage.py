@@ -13,12 +13,16 @@ from dinflow.training.data.window import Window
 def recipe(settings: Settings, model: str) -> str:
     """A fingerprint of the settings that shape a model's weights. Another model's options are not among them."""
     unused = {"afm", "din", "dien", "cold_every_days"} - {model}
+    return fingerprint(model, *input_columns(settings), settings.training.model_dump(exclude=unused))
+
+
+def input_columns(settings: Settings) -> tuple[object, object]:
+    """Of the catalogues, and of the context."""
     inputs = [
         table and (list(table.features.items()), getattr(table, "category", None))
         for table in (settings.items, settings.users)
     ]
-    context = list(settings.events.context.items())
-    return fingerprint(model, inputs, context, settings.training.model_dump(exclude=unused))
+    return inputs, list(settings.events.context.items())
 
 
 def choose_parent(

@@ -1,5 +1,7 @@
 """How good a model's scores are."""
 
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 from sklearn.metrics import log_loss, roc_auc_score
@@ -12,6 +14,29 @@ def quality(labels: np.ndarray, scores: np.ndarray) -> dict[str, float]:
         "log_loss": float(log_loss(labels, scores)),
         "calibration": float(scores.mean() / labels.mean()),
     }
+
+
+class Lists(NamedTuple):
+    """One entry for each request."""
+
+    starts: np.ndarray
+    sizes: np.ndarray
+    clicks: np.ndarray
+    precision: np.ndarray
+    ndcg: np.ndarray
+    """0 for a request with no click."""
+
+
+def list_quality(labels: np.ndarray, scores: np.ndarray, requests: np.ndarray, top: int) -> Lists:
+    """Of each request's `top` best-scored rows. `requests` numbers each row's request, in rising order."""
+    _, starts, owners, sizes = np.unique(requests, return_index=True, return_inverse=True, return_counts=True)
+    # Ties are broken at random, since the clicked row often comes first.
+    order = np.lexsort((np.random.default_rng(0).random(len(scores)), -scores, owners))
+    ranks = np.arange(len(order)) - starts[owners]
+    hits, clicks = labels[order] * (ranks < top), np.bincount(owners, labels).astype(int)
+    ideal = np.cumsum(1 / np.log2(np.arange(top) + 2))[np.clip(clicks, 1, top) - 1]
+    ndcg = np.bincount(owners, hits / np.log2(ranks + 2)) / ideal
+    return Lists(starts, sizes, clicks, np.bincount(owners, hits) / np.minimum(sizes, top), ndcg)
 
 
 def grouped_auc(labels: np.ndarray, scores: np.ndarray, users: np.ndarray) -> float | None:

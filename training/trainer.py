@@ -16,8 +16,9 @@ from dinflow.training.data.blocks import Block, blocks
 from dinflow.training.data.census import Census
 from dinflow.training.data.features import PADDING, Features
 from dinflow.training.data.requests import read_requests
+from dinflow.training.data.sample_rows import Span
 from dinflow.training.data.statistics import ItemStatistics
-from dinflow.training.data.window import Span, Window
+from dinflow.training.data.window import Window
 from dinflow.training.learner import Learner
 from dinflow.training.metrics import grouped_auc, quality
 

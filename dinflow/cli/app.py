@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from dinflow.cli import data, registry, run, stack
+from dinflow.cli import data, drn, registry, run, stack
 from dinflow.cli.options import error_console
 from dinflow.core.collector import collect_rarely
 from dinflow.core.errors import DinflowError
@@ -20,6 +20,9 @@ app = typer.Typer(
 )
 export = typer.Typer(help="Write the lake's contents to a file.", no_args_is_help=True)
 export.command("samples")(data.export_samples)
+reinforcement = typer.Typer(help="Update DRN, or try it on simulated users.", no_args_is_help=True)
+reinforcement.command()(drn.update)
+reinforcement.command()(drn.simulate)
 
 app.command(short_help="Run the daily DAG on a simulated log.")(stack.demo)
 app.command()(data.check)
@@ -29,6 +32,7 @@ app.command()(registry.status)
 app.command()(registry.promote)
 app.command()(registry.rollback)
 app.command()(registry.resume)
+app.add_typer(reinforcement, name="drn")
 app.add_typer(export, name="export")
 
 

@@ -3,7 +3,7 @@
 import json
 from datetime import date
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 from pydantic_core import to_jsonable_python
@@ -33,6 +33,7 @@ Day = Annotated[
     date | None,
     typer.Option("--day", parser=_parse_day, metavar="YYYY-MM-DD", help="The day, in the project's time zone."),
 ]
+PolicyName = Annotated[Literal["ranker", "drn"], typer.Option("--policy", help="Which registered model.")]
 FromDay = Annotated[
     date | None,
     typer.Option("--from", parser=_parse_day, metavar="YYYY-MM-DD", help="The first day of a range ending at --day."),

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from dinflow.cli.options import DEFAULT_CONFIG, AsJson, Config, console, emit_json
+from dinflow.cli.options import DEFAULT_CONFIG, AsJson, Config, PolicyName, console, emit_json
 from dinflow.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -44,6 +44,7 @@ def status(config: Config = DEFAULT_CONFIG, as_json: AsJson = False) -> None:
 def promote(
     version: Annotated[int, typer.Argument(metavar="VERSION", help="A number from `dinflow status`.")],
     config: Config = DEFAULT_CONFIG,
+    policy: PolicyName = "ranker",
     note: Note = "",
     as_json: AsJson = False,
 ) -> None:
@@ -51,23 +52,32 @@ def promote(
 
     Going back to an older version pauses automatic promotion.
     """
-    _change(config, as_json, lambda state: state.promote(version, note), f"Version {version} is the champion already.")
+    unchanged = f"Version {version} is the champion already."
+    _change(config, policy, as_json, lambda state: state.promote(version, note), unchanged)
 
 
-def rollback(config: Config = DEFAULT_CONFIG, note: Note = "", as_json: AsJson = False) -> None:
+def rollback(
+    config: Config = DEFAULT_CONFIG, policy: PolicyName = "ranker", note: Note = "", as_json: AsJson = False
+) -> None:
     """Bring back the previous champion, and pause automatic promotion."""
-    _change(config, as_json, lambda state: state.rollback(note))
+    _change(config, policy, as_json, lambda state: state.rollback(note))
 
 
-def resume(config: Config = DEFAULT_CONFIG, note: Note = "", as_json: AsJson = False) -> None:
+def resume(
+    config: Config = DEFAULT_CONFIG, policy: PolicyName = "ranker", note: Note = "", as_json: AsJson = False
+) -> None:
     """Turn automatic promotion back on."""
-    _change(config, as_json, lambda state: state.resume(note), "Automatic promotion is not paused.")
+    _change(config, policy, as_json, lambda state: state.resume(note), "Automatic promotion is not paused.")
 
 
 def _change(
-    config: Path, as_json: bool, change: Callable[["Promotions"], "Record | None"], unchanged: str = ""
+    config: Path,
+    policy: PolicyName,
+    as_json: bool,
+    change: Callable[["Promotions"], "Record | None"],
+    unchanged: str = "",
 ) -> None:
-    from dinflow.core.promotions import PAUSE_NOTICE, promotions
+    from dinflow.core.promotions import pause_notice, promotions
     from dinflow.core.registry import Registry
     from dinflow.core.settings import load_settings
     from dinflow.core.tracking import store_exists
@@ -75,14 +85,14 @@ def _change(
     settings = load_settings(config)
     if not store_exists(settings):
         raise InputError(f"{settings.name} has no versions yet. `dinflow run` trains the first.")
-    with promotions(Registry(settings)) as state:
+    with promotions(Registry(settings, policy)) as state:
         record = change(state)
     if as_json:
         emit_json({"champion": state.champion, "paused": state.paused, "record": record})
         return
     message = record.reason if record else unchanged
     console.print(message, soft_wrap=True)
-    if state.paused and PAUSE_NOTICE not in message:
-        console.print(PAUSE_NOTICE, style="bold yellow")
+    if state.paused and pause_notice(policy) not in message:
+        console.print(pause_notice(policy), style="bold yellow")
     if settings.promotion == "manual":
         console.print("The settings say `promotion: manual`, so the gate sets only @challenger.", soft_wrap=True)

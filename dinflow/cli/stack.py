@@ -43,7 +43,7 @@ def up(config: Config = DEFAULT_CONFIG, airflow_port: AirflowPort = 8080, mlflow
 
 
 def demo(config: Config = DEMO_CONFIG) -> None:
-    """Write a simulated log and its settings, and run the daily DAG on it for three days."""
+    """Write a simulated log and its settings, and run the daily DAG on it for three days and DRN's for one."""
     from dinflow.cli.registry import status
     from dinflow.core.java import java_environment
     from dinflow.simulator.demo_project import DEMO_DAYS, write_demo_project
@@ -61,9 +61,10 @@ def demo(config: Config = DEMO_CONFIG) -> None:
     home = AirflowHome(config)
     _say(
         f"{config.parent}/ holds a simulated log, of users with several interests that drift, and its settings.\n"
-        f"Running the Airflow DAG {home.dag_id} for {DEMO_DAYS[0]} to {DEMO_DAYS[-1]}, which takes a few minutes."
+        f"Running the Airflow DAG {home.dag_id} for {DEMO_DAYS[0]} to {DEMO_DAYS[-1]}, and then DRN's major update. "
+        "That takes a few minutes."
     )
-    rehearse(home, DEMO_DAYS, show)
+    rehearse(home, {"daily": DEMO_DAYS, "drn": DEMO_DAYS[-1:]}, show)
     status(config, False)
     # `make demo` activates no environment, so the bare command may not be on PATH.
     program = ["dinflow"] if shutil.which("dinflow") else [str(Path(sys.executable).with_name("dinflow"))]

@@ -1,14 +1,16 @@
 """A project's status, for the terminal."""
 
 import math
+from datetime import datetime
 from zoneinfo import ZoneInfo
 
 from rich import box
 from rich.table import Column, Table
 
 from dinflow.cli.options import console
-from dinflow.core.promotions import PAUSE_NOTICE
-from dinflow.pipeline.status import Status
+from dinflow.core.promotions import pause_notice
+from dinflow.core.registry import Policy, command
+from dinflow.pipeline.status import Standing, Status
 
 NEWEST_VERSIONS = 12
 NEWEST_RECORDS = 6
@@ -20,42 +22,56 @@ def show_status(status: Status, timezone: str) -> None:
     lake = f"{days[0]} to {days[-1]}, days with events: {len(days):,}" if days else "empty"
     partial = f", still partial: {len(status.partial_days):,}" if status.partial_days else ""
     console.print(f"Lake: {lake}{partial}\nMLflow: {status.store}", soft_wrap=True)
-    if status.versions:
-        console.print(_versions(status))
-    if status.promotions:
-        console.print(_promotions(status, ZoneInfo(timezone)))
+    _show_tables(status, ZoneInfo(timezone))
+    if status.drn.versions:
+        show_champion(status, "drn")
+        _show_tables(status.drn, ZoneInfo(timezone))
 
 
-def show_champion(status: Status) -> None:
-    if status.champion:
-        console.print(f"Champion: {status.champion}, AUC {_score(status.champion.auc)}", style="bold green")
-        console.print(f"Load it as models:/{status.name}-ranker@champion", soft_wrap=True)
+def show_champion(status: Status, policy: Policy = "ranker") -> None:
+    standing, title = (status.drn, "DRN champion") if policy == "drn" else (status, "champion")
+    if champion := standing.champion:
+        console.print(f"{title[0].upper()}{title[1:]}: {champion}, AUC {_score(champion.auc)}", style="bold green")
+        console.print(f"Load it as models:/{status.name}-{policy}@champion", soft_wrap=True)
     else:
-        mend = "`dinflow promote VERSION` sets one by hand." if status.versions else "`dinflow run` trains one."
-        console.print(f"No champion yet. {mend}", style="bold", soft_wrap=True)
-    if status.paused:
-        console.print(PAUSE_NOTICE, style="bold yellow")
+        by_hand = f"`{command('promote VERSION', policy)}` sets one by hand."
+        console.print(
+            f"No {title} yet. {by_hand if standing.versions else '`dinflow run` trains one.'}",
+            style="bold",
+            soft_wrap=True,
+        )
+    if standing.paused:
+        console.print(pause_notice(policy), style="bold yellow")
     if status.promotion == "manual":
         console.print("Promotion is manual: the gate sets only @challenger.")
 
 
-def _versions(status: Status) -> Table:
+def _show_tables(standing: Standing, zone: ZoneInfo) -> None:
+    if standing.versions:
+        console.print(_versions(standing, zone))
+    if standing.promotions:
+        console.print(_promotions(standing, zone))
+
+
+def _versions(status: Standing, zone: ZoneInfo) -> Table:
     aliases = {"@champion": status.champion, "@challenger": status.challenger}
     numbers = {alias: version.version for alias, version in aliases.items() if version}
     newest = {version.version for version in status.versions[-NEWEST_VERSIONS:]}
     shown = [version for version in status.versions if version.version in newest | set(numbers.values())]
     table = _table("Versions", len(shown), len(status.versions))
-    for heading in ("version", "model", "day", "validation AUC", "AUC", "aliases"):
+    middle = "events until" if shown[-1].until else "validation AUC"
+    for heading in ("version", "model", "day", middle, "AUC", "aliases"):
         table.add_column(heading, justify="right" if heading == "version" or "AUC" in heading else "left")
     for version in shown:
         held = " ".join(alias for alias, number in numbers.items() if number == version.version)
-        scores = _score(version.validation_auc), _score(version.auc)
+        until = f"{datetime.fromtimestamp(version.until / 1000, zone):%Y-%m-%d %H:%M}"
+        scores = until if version.until else _score(version.validation_auc), _score(version.auc)
         style = "bold" if "@champion" in held else None
         table.add_row(str(version.version), version.model, str(version.day), *scores, held, style=style)
     return table
 
 
-def _promotions(status: Status, zone: ZoneInfo) -> Table:
+def _promotions(status: Standing, zone: ZoneInfo) -> Table:
     shown = status.promotions[-NEWEST_RECORDS:]
     columns = Column("time", no_wrap=True), Column("by"), Column("what and why", overflow="fold")
     table = _table("Promotions", len(shown), len(status.promotions), *columns)

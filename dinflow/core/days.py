@@ -3,6 +3,8 @@
 from datetime import date, datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
+from dinflow.core.errors import InputError
+
 HOUR_MS = 3_600_000
 DAY_MS = 24 * HOUR_MS
 
@@ -14,6 +16,17 @@ def day_start(day: date, zone: str) -> int:
 def day_end(day: date, zone: str) -> int:
     """The first millisecond after the day, which is not 24 hours on when the clocks change."""
     return day_start(day + timedelta(days=1), zone)
+
+
+def moment_of(text: str, zone: str) -> int:
+    """An ISO date and time, read in the zone if it has no offset."""
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        moment = datetime.min
+    if not 1970 < moment.year < 2100:
+        raise InputError(f"{text!r} is not a time from 1971 to 2099; write it as 2025-03-08T14:00.")
+    return round((moment if moment.tzinfo else moment.replace(tzinfo=ZoneInfo(zone))).timestamp() * 1000)
 
 
 def day_of(time_ms: int, zone: str) -> date:

@@ -15,7 +15,7 @@ from dinflow.core.settings import Settings
 from dinflow.core.sources import file_system
 
 MANIFEST = "manifest.json"
-TABLES = ("events", "rejects", "samples", "tails", "items", "users")
+TABLES = ("events", "rejects", "samples", "tails", "transitions", "items", "users")
 # A training that pinned an older manifest may still be reading a folder that has been replaced.
 GRACE_SECONDS = 2 * 86_400
 

@@ -58,6 +58,21 @@ class Snapshot(BaseModel):
     fingerprint: str
 
 
+class Transitions(BaseModel):
+    """A folder of DRN's transitions. Times are epoch milliseconds."""
+
+    cutoff: int
+    """The time that was asked for."""
+    start: int
+    until: int
+    """The cutoff, less the whole hours before it that have no event."""
+    folder: str
+    fingerprint: str
+    """Of the events before `until`, and the settings that shape transitions."""
+    stamp: str
+    """What the manifest alone tells of that: it also covers the rest of the cutoff's day."""
+
+
 class Manifest(BaseModel):
     format: int = FORMAT
     days: dict[date, Day] = {}
@@ -69,6 +84,8 @@ class Manifest(BaseModel):
     """Each day lies in exactly one of them."""
     tails: list[Partition] = []
     """A cache: every user's newest behaviours at the end of the newest partitions of samples."""
+    transitions: list[Transitions] = []
+    """Those built last, in the order of building."""
     rejects: list[str] = []
     sources: dict[str, Source] = {}
     stamps: dict[str, str] = {}
@@ -78,7 +95,8 @@ class Manifest(BaseModel):
 
     def folders(self) -> set[str]:
         parts = {part.folder for part in (*self.samples, *self.events, *self.tails)}
-        return parts | {snapshot.folder for snapshot in (*self.items, *self.users)} | set(self.rejects)
+        others = {snapshot.folder for snapshot in (*self.items, *self.users)} | set(self.rejects)
+        return parts | others | {each.folder for each in self.transitions}
 
     def built_days(self) -> list[date]:
         """Days that have samples, oldest first. The lake's later days are still partial."""

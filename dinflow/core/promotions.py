@@ -13,11 +13,10 @@ from pydantic import BaseModel
 
 from dinflow.core.errors import InputError
 from dinflow.core.locks import lock
-from dinflow.core.registry import CHALLENGER, CHAMPION, Registry, Version
+from dinflow.core.registry import CHALLENGER, CHAMPION, Policy, Registry, Version, command
 
 RECORD_PREFIX = "record."
 PAUSE_TAG = "automatic_promotion"
-PAUSE_NOTICE = "Automatic promotion is paused until `dinflow resume`."
 
 Outcome = Literal["promoted", "refused", "held", "skipped"]
 Action = Literal[Outcome, "rolled back", "moved", "resumed"]
@@ -37,6 +36,7 @@ class Record(BaseModel, frozen=True):
     previous_champion: int | None
     champion: int | None
     champion_day: date | None
+    champion_until: int = 0
     paused: bool
     evidence: dict[str, float] = {}
     terms: str | None = None
@@ -64,7 +64,7 @@ class Promotions:
         """Carry out a decision of the gate."""
         registry = self._registry
         standing = registry.alias(CHALLENGER)
-        if outcome != "skipped" and (standing is None or standing.day <= challenger.day):
+        if outcome != "skipped" and (standing is None or standing.age_order <= challenger.age_order):
             registry.client.set_registered_model_alias(registry.name, CHALLENGER, str(challenger.version))
         if outcome == "promoted":
             self._crown(challenger)
@@ -89,7 +89,7 @@ class Promotions:
         if not earlier:
             raise InputError(
                 f"{self._registry.name} has no earlier champion to go back to. "
-                "Choose a version from `dinflow status` and run `dinflow promote VERSION`."
+                f"Choose a version from `dinflow status` and run `{command('promote VERSION', self._registry.policy)}`."
             )
         self._crown(versions[earlier[-1]])
         return self._write_move("rolled back", "command", f"Rolled back to {self.champion}.", note)
@@ -116,10 +116,9 @@ class Promotions:
         """Record a person's move. One that goes back pauses: tomorrow's model would learn the same bad data."""
         last = next((record for record in reversed(self.records) if record.champion is not None), None)
         # By day first, because a backfill gives high numbers to old days.
-        back = bool(
-            self.champion and last and (self.champion.day, self.champion.version) < (last.champion_day, last.champion)
-        )
-        reason = _noted(f"{reason} {PAUSE_NOTICE}" if back else reason, note)
+        now = self.champion and (*self.champion.age_order, self.champion.version)
+        back = bool(now and last and now < (last.champion_day, last.champion_until, last.champion))
+        reason = _noted(f"{reason} {pause_notice(self._registry.policy)}" if back else reason, note)
         return self._write(action, by, self.champion, reason, self.paused or back)
 
     def _write(
@@ -143,6 +142,7 @@ class Promotions:
             previous_champion=last.champion if last else None,
             champion=self.champion.version if self.champion else None,
             champion_day=self.champion.day if self.champion else None,
+            champion_until=self.champion.until if self.champion else 0,
             paused=paused,
             evidence=evidence or {},
             terms=terms,
@@ -150,7 +150,8 @@ class Promotions:
         client, name = self._registry.client, self._registry.name
         client.set_registered_model_tag(name, f"{RECORD_PREFIX}{record.number:06}", record.model_dump_json())
         if paused != self.paused:
-            client.set_registered_model_tag(name, PAUSE_TAG, "paused until `dinflow resume`" if paused else "on")
+            state = f"paused until `{command('resume', self._registry.policy)}`" if paused else "on"
+            client.set_registered_model_tag(name, PAUSE_TAG, state)
         self.records.append(record)
         return record
 
@@ -160,6 +161,10 @@ def promotions(registry: Registry) -> Iterator[Promotions]:
     """Take the lock, and first record any move that was made in MLflow itself."""
     with lock(registry.settings, "promotions"):
         yield Promotions(registry)
+
+
+def pause_notice(policy: Policy) -> str:
+    return f"Automatic promotion is paused until `{command('resume', policy)}`."
 
 
 def succession(records: list[Record]) -> list[int]:

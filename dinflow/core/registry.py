@@ -1,22 +1,21 @@
-"""The versions of a project's ranker in MLflow. Importing this module does not import MLflow."""
+"""The versions of a project's ranker, or of its DRN, in MLflow. Importing this module does not import MLflow."""
 
 import math
 from dataclasses import dataclass
 from datetime import date
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from pydantic import TypeAdapter, ValidationError
 
 from dinflow.core.days import day_of
-from dinflow.core.errors import DinflowError
 from dinflow.core.locks import lock
 from dinflow.core.settings import Settings
-from dinflow.core.tracking import point_mlflow_at, redact, tracking_uri
+from dinflow.core.store import Store
 
 if TYPE_CHECKING:
     from mlflow.entities.model_registry import ModelVersion
 
-__all__ = ["CHALLENGER", "CHAMPION", "Registry", "Version", "tracking_uri"]
+Policy = Literal["ranker", "drn"]
 
 CHAMPION = "champion"
 CHALLENGER = "challenger"
@@ -45,6 +44,13 @@ class Version:
     cold_day: date | None = None
     """The day on which its line of warm starts began."""
 
+    until: int = 0
+    """Of a DRN: epoch milliseconds. Its data ends there, which may be within its day."""
+
+    @property
+    def age_order(self) -> tuple[date, int]:
+        return self.day, self.until
+
     @property
     def began(self) -> date:
         """The day of its own cold start, or of the one that it descends from."""
@@ -54,29 +60,20 @@ class Version:
         return f"version {self.version} ({self.model}, {self.day})"
 
 
+def command(words: str, policy: Policy) -> str:
+    """A command on that policy's registered model, as a user would type it."""
+    return f"dinflow {words}" + ("" if policy == "ranker" else f" --policy {policy}")
+
+
 _VERSION = TypeAdapter(Version)
 
 
-class Registry:
-    """Opens the store, creating what is missing, and points MLflow's fluent API at it."""
+class Registry(Store):
+    """A policy's registered model, which is created if it is missing."""
 
-    def __init__(self, settings: Settings) -> None:
-        import mlflow
-
-        self.settings = settings
-        self.name = f"{settings.name}-ranker"
-        uri = tracking_uri(settings)
-        # Processes that create one SQLite store together break each other's migrations.
-        with lock(settings, "store"):
-            try:
-                self.tracking_uri = point_mlflow_at(uri)
-                self.client = mlflow.MlflowClient(self.tracking_uri)
-                self.experiment_id = self._open_experiment()
-                self._open_registered_model()
-                mlflow.set_experiment(experiment_id=self.experiment_id)
-            except Exception as error:
-                # Each database driver has its own exceptions, and any of them may quote the password.
-                raise DinflowError(redact(f"Cannot open the MLflow store at {uri}: {error}")) from None
+    def __init__(self, settings: Settings, policy: Policy = "ranker") -> None:
+        self.policy, self.name = policy, f"{settings.name}-{policy}"
+        super().__init__(settings, settings.name)
 
     def versions(self) -> list[Version]:
         """Every version, oldest first."""
@@ -114,6 +111,7 @@ class Registry:
         gate_from: int,
         recipe: str = "",
         parent: Version | None = None,
+        until: int = 0,
     ) -> Version:
         """Add a version, or return the one that this model, day and fingerprint already have."""
         tags = {
@@ -127,6 +125,8 @@ class Registry:
             "gate_from": str(int(gate_from)),
             "recipe": recipe,
         }
+        if until:
+            tags["until"] = str(until)
         if parent:
             tags |= {"parent": str(parent.version), "cold_day": str(parent.began)}
         model_id = model_uri.removeprefix("models:/") if model_uri.startswith("models:/m-") else None
@@ -146,15 +146,7 @@ class Registry:
             day = day_of(created, self.settings.timezone)
             return Version(number, run_id, "external", day, "", "", math.nan, math.nan, created, created, created)
 
-    def _open_experiment(self) -> str:
-        if experiment := self.client.get_experiment_by_name(self.settings.name):
-            return str(experiment.experiment_id)
-        # A server chooses where artifacts go. A bare database would put them in the working directory.
-        served = self.tracking_uri.startswith(("http://", "https://", "databricks"))
-        artifacts = None if served else (self.settings.home / "artifacts").as_uri()
-        return self.client.create_experiment(self.settings.name, artifacts)
-
-    def _open_registered_model(self) -> None:
+    def _open_more(self) -> None:
         from mlflow.exceptions import MlflowException
 
         try:

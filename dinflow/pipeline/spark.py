@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from datetime import datetime
 from importlib.util import find_spec
@@ -12,12 +13,15 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from dinflow.core.errors import DinflowError, InputError
+from dinflow.core.java import java_environment
 from dinflow.core.settings import Settings, load_settings
+from dinflow.pipeline import class_archive
 
 # Below this, a JVM that skips its optimising compiler finishes sooner.
 SMALL_INPUT_BYTES = 16 << 20
 BYTES_PER_SHUFFLE_PARTITION = 4 << 20
 KEPT_LOGS = 30
+JAVA_OPTIONS = "spark.driver.extraJavaOptions"
 
 
 @dataclass(frozen=True)
@@ -30,33 +34,37 @@ class Submission:
     environment: dict[str, str]
 
 
-def submission(config: Path, day: str) -> Submission:
-    """The build of one day, which may be a Jinja template."""
-    return replace(_submission(load_settings(config)), arguments=[*_arguments("build", config), "--day", day])
+def submission(config: Path, command: str, options: dict[str, object]) -> Submission:
+    """One command of the application. An option that is None is left out."""
+    given = [word for key, value in options.items() if value is not None for word in (key, str(value))]
+    job = _submission(load_settings(config))
+    job = replace(job, arguments=[command, "--config", str(config.resolve()), *given])
+    return _with_java_option(job, class_archive.use_option({**os.environ, **job.environment}))
 
 
 def submit(config: Path, command: str, options: dict[str, object]) -> dict[str, Any]:
     """Run one command of the application, with its output in a log file, and return its report."""
-    from dinflow.core.java import java_environment
-
-    settings = load_settings(config)
-    job = _submission(settings)
-    environment = {**os.environ, **java_environment(), **job.environment}
-    log = _new_log(settings, command)
-    with TemporaryDirectory(prefix="dinflow-") as scratch, log.open("wb") as output:
-        report = Path(scratch) / "report.json"
+    job, log = submission(config, command, options), _new_log(load_settings(config), command)
+    environment = {**os.environ, **job.environment}
+    with (
+        TemporaryDirectory(prefix="dinflow-") as scratch,
+        log.open("wb") as output,
+        # A build loads the most classes, and is long enough to hide the 20 seconds that archiving them takes, once.
+        class_archive.making_option(environment) if command == "build" else nullcontext("") as option,
+    ):
+        job, report = _with_java_option(job, option), Path(scratch) / "report.json"
         line = [str(Path(environment["SPARK_HOME"]) / "bin" / "spark-submit"), "--driver-memory", job.memory]
         line += [word for key, value in job.conf.items() for word in ("--conf", f"{key}={value}")]
-        line += [job.application, *_arguments(command, config), "--report", str(report)]
-        line += [word for key, value in options.items() if value is not None for word in (key, str(value))]
+        line += [job.application, *job.arguments, "--report", str(report)]
         status = _wait(subprocess.Popen(line, env=environment, stdin=subprocess.DEVNULL, stdout=output, stderr=output))
-        document: dict[str, Any] = json.loads(report.read_bytes()) if report.exists() else {}
-    if "error" in document:
-        raise (InputError if status == InputError.exit_status else DinflowError)(document["error"])
-    if status or not document:
-        starved = b"OutOfMemoryError" in log.read_bytes()
-        cause = "ran out of memory; raise `spark.memory`" if starved else f"failed with status {status}"
-        raise DinflowError(f"Spark {cause}. Its log is {log}")
+        # The report is written last, so with one the work is done even if the JVM then fails to write its archive.
+        if not report.exists():
+            starved = b"OutOfMemoryError" in log.read_bytes()
+            cause = "ran out of memory; raise `spark.memory`" if starved else f"failed with status {status}"
+            raise DinflowError(f"Spark {cause}. Its log is {log}")
+        document: dict[str, Any] = json.loads(report.read_bytes())
+        if "error" in document:
+            raise (InputError if status == InputError.exit_status else DinflowError)(document["error"])
     return document
 
 
@@ -69,8 +77,10 @@ def _wait(process: subprocess.Popen[bytes]) -> int:
         process.wait()
 
 
-def _arguments(command: str, config: Path) -> list[str]:
-    return [command, "--config", str(config.resolve())]
+def _with_java_option(job: Submission, option: str) -> Submission:
+    if not option or not job.conf["spark.master"].startswith("local"):
+        return job
+    return replace(job, conf=job.conf | {JAVA_OPTIONS: f"{job.conf.get(JAVA_OPTIONS, '')} {option}"})
 
 
 def _submission(settings: Settings) -> Submission:
@@ -82,10 +92,13 @@ def _submission(settings: Settings) -> Submission:
         "spark.log.level": "WARN",
         # Training streams the samples, and holds one row group at a time.
         "spark.hadoop.parquet.block.size": str(16 << 20),
+        # Differences between times, and zstd, take a fifth off the samples.
+        "spark.hadoop.parquet.writer.version": "v2",
+        "spark.sql.parquet.compression.codec": "zstd",
         # A row is a user's whole sequence, so the default batch of 4,096 can be very large.
         "spark.sql.parquet.columnarReaderBatchSize": "512",
     }
-    environment = {
+    environment = java_environment() | {
         "PYSPARK_PYTHON": sys.executable,
         "PYSPARK_DRIVER_PYTHON": sys.executable,
         "SPARK_HOME": _package_folder("pyspark"),
@@ -98,7 +111,7 @@ def _submission(settings: Settings) -> Submission:
         if size is not None:
             conf["spark.sql.shuffle.partitions"] = str(min(4 + size // BYTES_PER_SHUFFLE_PARTITION, 400))
             quick_start = " -XX:TieredStopAtLevel=1" if size < SMALL_INPUT_BYTES else ""
-            conf["spark.driver.extraJavaOptions"] = f"-XX:+UseParallelGC{quick_start}"
+            conf[JAVA_OPTIONS] = f"-XX:+UseParallelGC{quick_start}"
     application = str(Path(_package_folder("dinflow.jobs")) / "application.py")
     return Submission(application, [], conf | settings.spark.conf, settings.spark.memory, environment)
 

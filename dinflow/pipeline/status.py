@@ -11,12 +11,9 @@ from dinflow.core.tracking import redact, store_exists, tracking_uri
 
 
 @dataclass
-class Status:
-    name: str
-    store: str
-    promotion: str
-    days: list[date]
-    partial_days: list[date]
+class Standing:
+    """Of one registered model."""
+
     paused: bool = False
     champion: Version | None = None
     challenger: Version | None = None
@@ -24,14 +21,40 @@ class Status:
     promotions: list[Record] = field(default_factory=list)
 
 
+@dataclass(kw_only=True)
+class Status(Standing):
+    """The standing is the ranker's."""
+
+    name: str
+    store: str
+    promotion: str
+    days: list[date]
+    partial_days: list[date]
+    drn: Standing
+
+
 def project_status(settings: Settings) -> Status:
     manifest = Lake.of(settings).manifest()
     days = manifest.built_days()
     partial_days = sorted(manifest.days.keys() - set(days))
-    status = Status(settings.name, redact(tracking_uri(settings)), settings.promotion, days, partial_days)
+    ranker = drn = Standing()
     if store_exists(settings):
         registry = Registry(settings)
-        with promotions(registry) as state:
-            status.paused, status.champion, status.promotions = state.paused, state.champion, state.records
-            status.challenger, status.versions = registry.alias(CHALLENGER), registry.versions()
-    return status
+        ranker = _standing(registry)
+        # Opening its registry would create an empty model.
+        if registry.client.search_registered_models(f"name = '{settings.name}-drn'"):
+            drn = _standing(Registry(settings, "drn"))
+    return Status(
+        **vars(ranker),
+        name=settings.name,
+        store=redact(tracking_uri(settings)),
+        promotion=settings.promotion,
+        days=days,
+        partial_days=partial_days,
+        drn=drn,
+    )
+
+
+def _standing(registry: Registry) -> Standing:
+    with promotions(registry) as state:
+        return Standing(state.paused, state.champion, registry.alias(CHALLENGER), registry.versions(), state.records)

@@ -1,4 +1,4 @@
-"""Run the daily DAG for given days without a scheduler, all in one child process."""
+"""Run the project's DAGs for given days without a scheduler, all in one child process."""
 
 import json
 import os
@@ -20,10 +20,14 @@ class Outcome:
     message: str
 
 
-def rehearse(home: AirflowHome, days: list[date], on_task: Callable[[Outcome], None]) -> None:
-    """Stops after the first day that fails. The runs stay in Airflow's database, for the UI to show."""
+def rehearse(home: AirflowHome, days: dict[str, list[date]], on_task: Callable[[Outcome], None]) -> None:
+    """`days` has those of each DAG, by its name in `dags/project.py`. Stops after the first run that fails.
+
+    The runs stay in Airflow's database, for the UI to show.
+    """
+    runs = [f"{dag}:{day}" for dag, own in days.items() for day in own]
     with home.opened() as processes:
-        child = processes.start("daily-dag", [__name__, *map(str, days)], home.environment(), pipe=True)
+        child = processes.start("dags", [__name__, *runs], home.environment(), pipe=True)
         assert child.stdout is not None
         failures = []
         # Read to the end even after a failure, so that Airflow finishes recording the run.
@@ -35,28 +39,29 @@ def rehearse(home: AirflowHome, days: list[date], on_task: Callable[[Outcome], N
                 else:
                     failures.append(f"{outcome.task} failed for {outcome.day}: {outcome.message}")
         if failures:
-            raise DinflowError("\n".join([*failures, f"See {processes.log_of('daily-dag')}"]))
-        processes.finish("daily-dag")
+            raise DinflowError("\n".join([*failures, f"See {processes.log_of('dags')}"]))
+        processes.finish("dags")
 
 
-def _run_days(days: list[str]) -> None:
+def _run(runs: list[str]) -> None:
     # Airflow, Spark and TensorFlow all write to standard output, so outcomes get a copy of it to themselves.
     outcomes = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
 
-    from dinflow.dags.project import daily
+    from dinflow.dags import project
 
     def report(context: Any) -> None:
         error = context.get("exception")
         outcome = Outcome(context["params"]["day"], context["task"].task_id, error is None, str(error or ""))
         print(json.dumps(asdict(outcome)), file=outcomes, flush=True)
 
-    for task in daily.tasks:
-        task.on_success_callback = task.on_failure_callback = [report]
-    for day in days:
-        if daily.test(logical_date=None, run_conf={"day": day}).state != "success":
+    for name, day in (run.split(":") for run in runs):
+        dag = getattr(project, name)
+        for task in dag.tasks:
+            task.on_success_callback = task.on_failure_callback = [report]
+        if dag.test(logical_date=None, run_conf={"day": day}).state != "success":
             sys.exit(1)
 
 
 if __name__ == "__main__":
-    _run_days(sys.argv[1:])
+    _run(sys.argv[1:])

@@ -22,6 +22,13 @@ class Behaviours(NamedTuple):
     requests: Array  # whose history the slot belongs to
 
 
+class Description(NamedTuple):
+    """Items as the catalogue has them, or as a request says that they are."""
+
+    rows: Array  # [..., columns], rows of the embedding table
+    numbers: Array  # [..., numeric features]
+
+
 class Batch(NamedTuple):
     candidates: Array  # [requests, candidates], 0 where the slot is empty
     statistics: Array  # [requests, candidates, statistics]
@@ -30,6 +37,7 @@ class Batch(NamedTuple):
     context_rows: Array
     context_numbers: Array
     histories: tuple[Behaviours, ...]  # what was taken and, if the log has that, what was passed over
+    described: Description | tuple[()] = ()  # the candidates; left out, the catalogue describes them
 
 
 @dataclass(frozen=True)
@@ -61,8 +69,14 @@ def batches(block: Block, shape: Shape, order: np.ndarray) -> Iterator[tuple[np.
         queue[: len(postponed)] = postponed
         starts = [slots[slots >= 0], *(_first_slots(other.lengths[chosen], *grid) for other, grid in kinds[1:])]
         laid_out = tuple(_lay_out(kind, chosen, at, *grid) for (kind, grid), at in zip(kinds, starts, strict=True))
-        arrays = (_filled(getattr(block, name), chosen, shape.requests) for name in Batch._fields[:-1])
-        yield chosen, Batch._make([*arrays, laid_out]), _filled(block.labels, chosen, shape.requests)
+        arrays = (_filled(getattr(block, name), chosen, shape.requests) for name in Batch._fields[:-2])
+        yield chosen, Batch._make([*arrays, laid_out, ()]), _filled(block.labels, chosen, shape.requests)
+
+
+def whole_batch(block: Block) -> Batch:
+    """All of a block's requests, in order and with no padding, for a function that is not compiled."""
+    shape = Shape(len(block.times), tuple((1, 1 + int(kind.lengths.sum())) for kind in block.histories))
+    return next(batches(block, shape, np.arange(shape.requests)))[1]
 
 
 def _rounded(lanes: float) -> int:

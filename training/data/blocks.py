@@ -22,16 +22,23 @@ class Block:
     context_numbers: np.ndarray
     histories: tuple[Histories, ...]
 
+    def take(self, requests: np.ndarray) -> "Block":
+        kinds = (replace(kind, starts=kind.starts[requests], lengths=kind.lengths[requests]) for kind in self.histories)
+        return Block(**{name: getattr(self, name)[requests] for name in _ARRAYS}, histories=tuple(kinds))
+
+
+_ARRAYS = [field.name for field in fields(Block) if field.type is np.ndarray]
+
 
 def blocks(chunks: Iterable[Requests], features: Features) -> Iterator[Block]:
     waiting: list[Block] = []
     for chunk in chunks:
         waiting.append(_encode(chunk, features))
         if sum(len(part.times) for part in waiting) >= BLOCK_REQUESTS:
-            yield _join(waiting)
+            yield joined(waiting)
             waiting = []
     if waiting:
-        yield _join(waiting)
+        yield joined(waiting)
 
 
 def _encode(chunk: Requests, features: Features) -> Block:
@@ -60,12 +67,8 @@ def _encode(chunk: Requests, features: Features) -> Block:
     )
 
 
-def _join(parts: list[Block]) -> Block:
-    arrays = {
-        field.name: np.concatenate([getattr(part, field.name) for part in parts])
-        for field in fields(Block)
-        if field.type is np.ndarray
-    }
+def joined(parts: list[Block]) -> Block:
+    arrays = {name: np.concatenate([getattr(part, name) for part in parts]) for name in _ARRAYS}
     kinds = zip(*(part.histories for part in parts), strict=True)
     return Block(**arrays, histories=tuple(map(_join_histories, kinds)))
 

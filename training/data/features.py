@@ -13,7 +13,7 @@ from dinflow.core.settings import Settings
 from dinflow.core.settings.data import Users
 from dinflow.training.data.census import Census, observe
 from dinflow.training.data.requests import runs
-from dinflow.training.data.statistics import ItemStatistics
+from dinflow.training.data.statistics import STATISTICS, ItemStatistics
 from dinflow.training.data.vocabulary import Vocabulary
 
 PADDING, UNLISTED = 0, 1
@@ -43,9 +43,11 @@ class Features:
         catalogue: pa.Table,
         profiles: pa.Table,
         statistics: ItemStatistics | None,
+        counted: Iterable[str] = (),
     ) -> None:
+        """`counted` are items to list although neither the catalogue nor the statistics may have them."""
         self._training, self.statistics, limits = settings.training, statistics, settings.samples
-        self.candidates = settings.candidates
+        self.candidates, self.statistics_size = settings.candidates, STATISTICS if statistics else 0
         passed = [limits.passed_history] if limits.passed_history and not settings.sampled else []
         self.history_limits = [limits.history, *passed]
         self.fields: list[Vocabulary] = []
@@ -53,12 +55,14 @@ class Features:
         """For each row of the table, the number of training samples whose candidate or context has it."""
 
         item_ids = self._field(census.items)
-        listed = [*item_ids.ids, *(statistics.items.ids if statistics else [])]
+        listed = [*item_ids.ids, *(statistics.items.ids if statistics else counted)]
         self.items, catalogue, shown = self._entities(settings.items, catalogue, census.items, listed)
         self.item_id_rows = item_ids.encode(self.items.ids())
         self.item_categories = np.zeros((len(catalogue), 0), np.int32)
         if settings.items and settings.items.category:
             self.item_categories = self._categories(catalogue, shown)
+        self.item_fields = self.fields.copy()
+        """The id's, each categorical feature's, then the categories'."""
         self.users, _, _ = self._entities(settings.users, profiles, census.users, [])
         kinds = list(settings.events.context.values())
         self.context_categories = {n: self._field(census.categories[n]) for n, k in enumerate(kinds) if k == "category"}

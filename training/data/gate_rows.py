@@ -10,8 +10,9 @@ import pyarrow as pa
 
 from dinflow.core.settings import Settings
 from dinflow.training.data.requests import Requests, read_requests, runs
+from dinflow.training.data.sample_rows import SampleRows, Span
 from dinflow.training.data.statistics import ItemStatistics
-from dinflow.training.data.window import Span, Window
+from dinflow.training.data.window import Window
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,10 @@ class GateRows:
     new_items: np.ndarray
     """Whether the item had no event in those days."""
 
+    @property
+    def request_numbers(self) -> np.ndarray:
+        return np.repeat(np.arange(len(self.requests)), self.requests["candidates"].map(len))
+
 
 def gate_rows(settings: Settings, day: date) -> GateRows:
     return newest_rows(Window(settings, day))
@@ -34,7 +39,7 @@ def gate_rows(settings: Settings, day: date) -> GateRows:
 
 def newest_rows(window: Window) -> GateRows:
     span = window.split.gate
-    requests, labels = _read(window, span)
+    requests, labels = read_rows(window, span)
     sizes = requests["candidates"].map(len).to_numpy()
     users, times = (np.repeat(requests[column].to_numpy(), sizes) for column in ("user_id", "time"))
     statistics, before = ItemStatistics(window), np.full(len(labels), span.start)
@@ -46,14 +51,16 @@ def newest_rows(window: Window) -> GateRows:
 
 def sample_rows(window: Window, span: Span, candidates: int) -> tuple[pd.DataFrame, np.ndarray]:
     """A seeded sample of the span's requests that has at most so many candidates, and their labels."""
-    batches = window.user_rows(["samples.list.element.time"])
-    count = sum(int(span.holds(rows["samples"].flatten().field("time").to_numpy()).sum()) for rows in batches)
+    count = window.count(span)
     if count == 0:
         return pd.DataFrame({"candidates": []}), np.empty(0, np.int64)
-    return _read(window, span, np.random.default_rng(0).permutation(count) < candidates // window.settings.candidates)
+    return read_rows(
+        window, span, np.random.default_rng(0).permutation(count) < candidates // window.settings.candidates
+    )
 
 
-def _read(window: Window, span: Span, wanted: np.ndarray | None = None) -> tuple[pd.DataFrame, np.ndarray]:
+def read_rows(window: SampleRows, span: Span, wanted: np.ndarray | None = None) -> tuple[pd.DataFrame, np.ndarray]:
+    """A request for each sample, and the labels of their candidates."""
     frames, logged, passed = [], [], 0
     for chunk in read_requests(window, span):
         count = len(chunk.times)

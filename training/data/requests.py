@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from dinflow.training.data.window import Span, Window
+from dinflow.training.data.sample_rows import SampleRows, Span
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Requests:
     passed: Histories
 
 
-def read_requests(window: Window, span: Span) -> Iterator[Requests]:
+def read_requests(window: SampleRows, span: Span) -> Iterator[Requests]:
     limits = window.settings.samples
     for rows in window.user_rows():
         samples = rows["samples"].flatten()

@@ -42,7 +42,7 @@ class ItemStatistics:
         return self._between(self.items.encode(ids), self._firsts[days], days)
 
     def click_rates(self, ids: pa.Array, times: np.ndarray) -> np.ndarray:
-        return _smoothed(self.counts(ids, times), self._mean_rates[self._day(times)])
+        return smoothed(self.counts(ids, times), self._mean_rates[self._day(times)])
 
     def inputs(self, ids: pa.Array, times: np.ndarray) -> np.ndarray:
         """[ids, STATISTICS], each of order 1: impressions and click rate, overall and lately, and age."""
@@ -50,7 +50,7 @@ class ItemStatistics:
         firsts = self._firsts[days]
         overall, recent = (self._between(items, first, days) for first in (firsts, np.maximum(days - RECENT_DAYS, 0)))
         mean_rate = self._mean_rates[days]
-        rate = _smoothed(overall, mean_rate)
+        rate = smoothed(overall, mean_rate)
         first_keys = self._keys.take(np.searchsorted(self._keys, self._key(items, firsts)), mode="clip")
         first_days = first_keys % len(self._starts)
         age = np.where(overall[0] > 0, self._starts[days] - self._starts[first_days], 0) / DAY_MS
@@ -58,7 +58,7 @@ class ItemStatistics:
             np.log1p(overall[0]) / 3,
             np.log1p(recent[0]) / 3,
             2 * (logit(rate) - logit(mean_rate)),
-            2 * (logit(_smoothed(recent, rate)) - logit(mean_rate)),
+            2 * (logit(smoothed(recent, rate)) - logit(mean_rate)),
             np.log1p(age) / 3,
         ]
         return np.stack(columns, -1).astype(np.float32)
@@ -80,6 +80,6 @@ def _running(amounts: np.ndarray) -> np.ndarray:
     return np.pad(np.cumsum(amounts, 1), [(0, 0), (1, 0)])
 
 
-def _smoothed(counts: np.ndarray, prior: np.ndarray) -> np.ndarray:
+def smoothed(counts: np.ndarray, prior: np.ndarray) -> np.ndarray:
     rates: np.ndarray = (counts[1] + PRIOR_IMPRESSIONS * prior) / (counts[0] + PRIOR_IMPRESSIONS)
     return rates

@@ -54,7 +54,7 @@ class Bootstrap:
     """Every metric of one instance sees the same draws, which is what pairs them."""
 
     def __init__(self, labels: NDArray[Any], users: NDArray[Any], draws: int = DRAWS, seed: int = 0) -> None:
-        self._positive = labels > 0
+        self.positive = labels > 0
         distinct, self._user_of_row = np.unique(users, return_inverse=True)
         self.users = len(distinct)
         random = np.random.default_rng(seed)
@@ -65,7 +65,7 @@ class Bootstrap:
 
     def auc(self, scores: NDArray[Any]) -> Resampled:
         order = np.argsort(scores, kind="stable")
-        positives, negatives = order[self._positive[order]], order[~self._positive[order]]
+        positives, negatives = order[self.positive[order]], order[~self.positive[order]]
         below = np.searchsorted(scores[negatives], scores[positives], "left")
         not_above = np.searchsorted(scores[negatives], scores[positives], "right")
         positive_users, negative_users = self._user_of_row[positives], self._user_of_row[negatives]
@@ -81,8 +81,11 @@ class Bootstrap:
 
     def log_loss(self, scores: NDArray[Any]) -> Resampled:
         probabilities = np.clip(scores.astype(np.float64), EPSILON, 1 - EPSILON)
-        losses = -np.log(np.where(self._positive, probabilities, 1 - probabilities))
-        loss_of_user = np.bincount(self._user_of_row, losses)
-        rows_of_user = np.bincount(self._user_of_row)
-        values = np.array([(counts * loss_of_user).sum() / (counts @ rows_of_user) for counts in self.counts])
-        return Resampled(float(values[0]), values[1:], self.users)
+        return self.mean(-np.log(np.where(self.positive, probabilities, 1 - probabilities)), slice(None))
+
+    def mean(self, values: NDArray[Any], rows: NDArray[Any] | slice) -> Resampled:
+        """Of values that belong to these rows."""
+        totals, sizes = (np.bincount(self._user_of_row[rows], each, self.users) for each in (values, None))
+        with np.errstate(invalid="ignore"):
+            means = np.array([(counts * totals).sum() / (counts @ sizes) for counts in self.counts])
+        return Resampled(float(means[0]), means[1:], self.users)

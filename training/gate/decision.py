@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from dinflow.core.fingerprint import fingerprint
-from dinflow.core.promotions import PAUSE_NOTICE, Outcome, Promotions, Record, promotions
-from dinflow.core.registry import Registry, Version
-from dinflow.core.settings import Settings
+from dinflow.core.promotions import Outcome, Promotions, Record, pause_notice, promotions
+from dinflow.core.registry import Policy, Registry, Version, command
 from dinflow.training.gate.rules import Verdict
 from dinflow.training.gate.scoring import UnusableModel
 from dinflow.training.gate.trial import Trial
@@ -36,12 +35,11 @@ def decide(
     on_judgement: Callable[[Judgement], None] = lambda _: None,
 ) -> Decision:
     """`on_judgement` is called once the aliases have moved, and not for a repeated decision or a skip."""
-    settings = registry.settings
     trial = Trial(registry, challenger, read_rows)
     verdicts: dict[int | None, tuple[Verdict, str | None]] = {}
     while True:
         with promotions(registry) as state:
-            if standing := _standing_decision(state, challenger, settings):
+            if standing := _standing_decision(state, challenger, registry):
                 return standing
             champion = state.champion
             if reason := _reason_to_skip(challenger, champion):
@@ -49,13 +47,13 @@ def decide(
             opponent = champion.version if champion else None
             if opponent in verdicts:
                 verdict, terms = verdicts[opponent]
-                outcome, reason = _conclude(challenger, verdict, _hold(state, settings))
+                outcome, reason = _conclude(challenger, verdict, _hold(state, registry), registry.policy)
                 decision = state.decide(challenger, outcome, reason, verdict.evidence, terms)
                 break
         # Scoring is slow, and a rollback must not wait for it. So it happens outside the lock,
         # and counts only if the champion is still the same afterwards.
         try:
-            verdicts[opponent] = trial.against(champion), fingerprint(settings.gate)
+            verdicts[opponent] = trial.against(champion), _terms(registry)
         except UnusableModel as error:
             # With no terms the refusal does not stand, so a rerun tries to load it again.
             verdicts[opponent] = Verdict(False, str(error)), None
@@ -63,7 +61,7 @@ def decide(
     return decision
 
 
-def _standing_decision(state: Promotions, challenger: Version, settings: Settings) -> Decision | None:
+def _standing_decision(state: Promotions, challenger: Version, registry: Registry) -> Decision | None:
     """The gate's earlier decision on this version, unless its grounds are gone."""
     earlier = [record for record in state.records if record.by == "gate" and record.version == challenger.version]
     if not earlier:
@@ -72,29 +70,36 @@ def _standing_decision(state: Promotions, challenger: Version, settings: Setting
     # A rerun never brings back a version that a person has since replaced.
     if last.action == "skipped" or any(record.champion == challenger.version for record in state.records):
         return last
-    released = last.action == "held" and _hold(state, settings) is None
-    return None if released or last.terms != fingerprint(settings.gate) else last
+    released = last.action == "held" and _hold(state, registry) is None
+    return None if released or last.terms != _terms(registry) else last
+
+
+def _terms(registry: Registry) -> str:
+    """Of the margins that apply to this policy."""
+    unused = "log_loss_margin" if registry.policy == "drn" else "ranking_margin"
+    return fingerprint(registry.settings.gate.model_dump(exclude={unused}))
 
 
 def _reason_to_skip(challenger: Version, champion: Version | None) -> str | None:
     if champion and champion.version == challenger.version:
         return f"Skipped {challenger}: it is the champion already."
-    if champion and challenger.day < champion.day:
-        return f"Skipped {challenger}: its day is older than that of the champion, {champion}."
+    if champion and challenger.age_order < champion.age_order:
+        part = "day" if challenger.day < champion.day else "hour"
+        return f"Skipped {challenger}: its {part} is older than that of the champion, {champion}."
     return None
 
 
-def _hold(state: Promotions, settings: Settings) -> str | None:
+def _hold(state: Promotions, registry: Registry) -> str | None:
     """Why a challenger that passes may not be promoted, if it may not."""
-    if settings.promotion == "manual":
+    if registry.settings.promotion == "manual":
         return "Promotion is manual."
-    return PAUSE_NOTICE if state.paused else None
+    return pause_notice(registry.policy) if state.paused else None
 
 
-def _conclude(challenger: Version, verdict: Verdict, hold: str | None) -> tuple[Outcome, str]:
+def _conclude(challenger: Version, verdict: Verdict, hold: str | None, policy: Policy) -> tuple[Outcome, str]:
     if not verdict.passed:
         return "refused", f"Refused {challenger}: {verdict.reason}."
     if hold:
-        advice = f"`dinflow promote {challenger.version}` makes it the champion."
+        advice = f"`{command(f'promote {challenger.version}', policy)}` makes it the champion."
         return "held", f"Held {challenger}, which passes: {verdict.reason}. {hold} {advice}"
     return "promoted", f"Promoted {challenger}: {verdict.reason}."

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dinflow.core.settings.learning import Gate
 from dinflow.training.gate.bootstrap import Bootstrap, Estimate
+from dinflow.training.gate.standards import Metric, Standards
 
 CLEARLY = 0.99
 """The confidence of the checks against chance and popularity."""
@@ -53,30 +53,32 @@ def enough_to_compare(labels: NDArray[Any]) -> bool:
 
 
 def compare(
-    labels: NDArray[Any], users: NDArray[Any], challenger: NDArray[Any], champion: NDArray[Any], margins: Gate
+    labels: NDArray[Any],
+    users: NDArray[Any],
+    requests: NDArray[Any],
+    challenger: NDArray[Any],
+    champion: NDArray[Any],
+    standards: Standards,
 ) -> Verdict:
     bootstrap = Bootstrap(labels, users)
-    auc = bootstrap.auc(challenger) - bootstrap.auc(champion)
-    log_loss = bootstrap.log_loss(challenger) - bootstrap.log_loss(champion)
-    return judge_comparison(auc.estimate(), log_loss.estimate(), len(labels), margins)
+    new, old = (standards.measure(bootstrap, scores, requests) for scores in (challenger, champion))
+    return judge_comparison({metric: (new[metric] - old[metric]).estimate() for metric in new}, len(labels))
 
 
-def judge_comparison(auc: Estimate, log_loss: Estimate, rows: int, margins: Gate) -> Verdict:
-    """Refuse what is worse beyond a margin and beyond doubt. Both estimates are challenger minus champion."""
-    evidence = {"compared_rows": rows, "auc_change": auc.value, "log_loss_change": log_loss.value}
+def judge_comparison(changes: dict[Metric, Estimate], rows: int) -> Verdict:
+    """Refuse what is worse beyond a margin and beyond doubt. Each change is challenger minus champion."""
+    evidence = {"compared_rows": rows} | {f"{metric.key}_change": change.value for metric, change in changes.items()}
     on_rows = f"on {rows:,} rows that the champion has not seen"
-    for metric, change, worse, margin in (
-        ("AUC", auc, -1, margins.auc_margin),
-        ("log loss", log_loss, 1, margins.log_loss_margin),
-    ):
+    for metric, change in changes.items():
         low, high = change.interval(COMPARISON)
-        if worse * change.value > margin and not low <= 0 <= high:
+        if -metric.better * change.value > metric.margin and not low <= 0 <= high:
             reason = (
-                f"{on_rows}, {metric} changes by {change.value:+.4f} ({COMPARISON:.0%} interval {low:+.4f} to "
-                f"{high:+.4f}), which is worse beyond the margin of {margin:g}"
+                f"{on_rows}, {metric.name} changes by {change.value:+.4f} ({COMPARISON:.0%} interval {low:+.4f} to "
+                f"{high:+.4f}), which is worse beyond the margin of {metric.margin:g}"
             )
             return Verdict(False, reason, evidence)
-    return Verdict(True, f"{on_rows}, AUC changes by {auc.value:+.4f} and log loss by {log_loss.value:+.4f}", evidence)
+    moves = " and ".join(f"{metric.name} by {change.value:+.4f}" for metric, change in changes.items())
+    return Verdict(True, f"{on_rows}, {moves.replace(' by', ' changes by', 1)}", evidence)
 
 
 def _rows_of_rarer_class(labels: NDArray[Any]) -> int:

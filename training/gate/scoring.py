@@ -13,19 +13,20 @@ import pandas as pd
 from dinflow.core.errors import DinflowError
 from dinflow.core.tracking import redact
 from dinflow.training.gate.bootstrap import Floats
+from dinflow.training.gate.standards import Standards
 
 REQUESTS_AT_ONCE = 4096
 
 
 class UnusableModel(DinflowError):
-    """The version does not load, or does not answer with a probability for each candidate."""
+    """The version does not load, or does not answer with a sound score for each candidate."""
 
 
 class Scorer:
     """Loads its version when first asked, and at most once."""
 
-    def __init__(self, model_uri: str) -> None:
-        self._uri = model_uri
+    def __init__(self, model_uri: str, standards: Standards) -> None:
+        self._uri, self._standards = model_uri, standards
 
     def scores(self, requests: pd.DataFrame) -> Floats:
         """The scores of all candidates, request after request."""
@@ -37,8 +38,8 @@ class Scorer:
         if [answer.shape for answer in answers] != [(len(candidates),) for candidates in requests["candidates"]]:
             raise UnusableModel("it does not give one score for each candidate")
         scores = np.concatenate(answers) if answers else np.empty(0)
-        if not np.all((scores >= 0) & (scores <= 1)):
-            raise UnusableModel("some of its scores are not probabilities")
+        if fault := self._standards.fault(scores):
+            raise UnusableModel(fault)
         return scores
 
     def explain(self, requests: pd.DataFrame) -> pd.DataFrame:

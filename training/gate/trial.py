@@ -5,10 +5,11 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from dinflow.core.errors import DinflowError
-from dinflow.core.registry import Registry, Version
+from dinflow.core.registry import Registry, Version, command
 from dinflow.training.gate.bootstrap import Floats
 from dinflow.training.gate.rules import Verdict, check_alone, compare, enough_to_compare
 from dinflow.training.gate.scoring import Scorer, UnusableModel
+from dinflow.training.gate.standards import standards_of
 
 if TYPE_CHECKING:
     from dinflow.training.data.gate_rows import GateRows
@@ -20,7 +21,7 @@ class Trial:
     def __init__(self, registry: Registry, challenger: Version, read_rows: Callable[[], "GateRows"]) -> None:
         self.registry = registry
         self.challenger = challenger
-        self._read_rows = read_rows
+        self._read_rows, self._standards = read_rows, standards_of(registry)
         self._scorers: dict[int, Scorer] = {}
         self._scores: dict[int, Floats] = {}
 
@@ -45,20 +46,22 @@ class Trial:
         try:
             champion_scores = self.scores(champion)
         except UnusableModel as error:
+            promote = command(f"promote {self.challenger.version}", self.registry.policy)
             # Perhaps only the artifact store is down, which is no ground for replacing a champion.
             raise DinflowError(
                 f"Cannot compare with the champion, {champion}: {error}. Mend that and run again, "
-                f"or replace it without a comparison: dinflow promote {self.challenger.version}"
+                f"or replace it without a comparison: {promote}"
             ) from error
-        scores, margins = self.scores(self.challenger), self.registry.settings.gate
-        return compare(labels, rows.users[unseen], scores[unseen], champion_scores[unseen], margins)
+        columns = rows.labels, rows.users, rows.request_numbers, self.scores(self.challenger), champion_scores
+        labels, users, requests, new, old = (column[unseen] for column in columns)
+        return compare(labels, users, requests, new, old, self._standards)
 
     @cached_property
     def rows(self) -> "GateRows":
         return self._read_rows()
 
     def scorer(self, version: Version) -> Scorer:
-        return self._scorers.setdefault(version.version, Scorer(self.registry.uri(version)))
+        return self._scorers.setdefault(version.version, Scorer(self.registry.uri(version), self._standards))
 
     def scores(self, version: Version) -> Floats:
         """On all of the gate's rows. Raises UnusableModel."""

@@ -1,4 +1,4 @@
-"""The embedding table, and all else that a model looks up by id. A batch reads only its own rows."""
+"""The embedding table. A batch reads only its own rows."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -8,8 +8,8 @@ import tensorflow as tf
 from sklearn.preprocessing import StandardScaler
 
 from dinflow.training.data.batches import Batch
-from dinflow.training.data.features import PADDING, UNLISTED, Features
-from dinflow.training.data.statistics import STATISTICS
+from dinflow.training.data.features import PADDING, Features
+from dinflow.training.layers.catalogue import Catalogue
 
 INITIAL_SPREAD = 0.005
 
@@ -42,29 +42,17 @@ class Embedding(tf.Module):
         super().__init__()
         initial = np.random.default_rng(seed).standard_normal((len(features.occurrences), size), np.float32)
         self.table = tf.Variable(INITIAL_SPREAD * initial)
-        items, users = features.items, features.users
-        scalers = [*items.scalers, *users.scalers, *features.context_scalers.values()]
-        item_rows = np.column_stack([features.item_id_rows, items.rows, features.item_categories])
-        unknown = [PADDING, *(field.unknown for field in features.fields)]
-        keys = np.where(np.isin(item_rows, unknown), -1, item_rows)[:, 1:]
-        # Variables, because constants of this size would be copied into every graph.
-        self.item_rows, self.item_keys, self.item_numbers, self.user_rows, self.user_numbers, self.moments = (
-            tf.Variable(values, trainable=False)
-            for values in (item_rows, keys, items.numbers, users.rows, users.numbers, _moments(scalers))
-        )
+        self.catalogue = Catalogue(features)
+        scalers = [*features.items.scalers, *features.users.scalers, *features.context_scalers.values()]
+        self.moments = tf.Variable(_moments(scalers), trainable=False)
         self._seed, self._unknown_item = seed, features.fields[0].unknown
-        self.size, self.single_fields = size, 1 + items.rows.shape[1]
-        self.item_fields = self.single_fields + (features.item_categories.shape[1] > 0)
-        self.side_fields = users.rows.shape[1] + len(features.context_categories)
-        self.number_size = 2 * len(scalers) + (STATISTICS if features.statistics else 0)
+        self.size, self.single_fields, self.item_fields = size, self.catalogue.single_fields, self.catalogue.item_fields
+        self.side_fields = features.users.rows.shape[1] + len(features.context_categories)
+        self.number_size = 2 * len(scalers) + features.statistics_size
         self.history_limits = tuple(features.history_limits)
 
     def look_up(self, batch: Batch, id_dropout: float = 0) -> tuple[Lookup, Facts]:
-        grids = [batch.candidates, *(kind.items for kind in batch.histories)]
-        given = tf.concat([tf.reshape(grid, [-1]) for grid in grids], 0)
-        in_slots = self.listed(given)
-        items, slots = tf.unique(in_slots)
-        item_rows, singles = tf.gather(self.item_rows, items), self.single_fields
+        (item_rows, slots, keys), singles = self.catalogue.find(batch), self.single_fields
         if id_dropout:
             # Hiding some ids trains the row of unknown ids, and the model to lean on an item's features.
             hidden = tf.random.uniform(tf.shape(item_rows[:, :1]), seed=self._seed) < id_dropout
@@ -72,22 +60,17 @@ class Embedding(tf.Module):
         listed = tf.where(item_rows != PADDING)
         item, column = tf.unstack(listed, axis=1)
         categories = tf.reduce_sum(tf.cast(item_rows[:, singles:] != PADDING, tf.float32), 1)
-        side_rows = tf.concat([tf.gather(self.user_rows, batch.users), batch.context_rows], 1)
+        side_rows = self.catalogue.side_rows(batch)
         rows, places = tf.unique(tf.concat([tf.gather_nd(item_rows, listed), tf.reshape(side_rows, [-1])], 0), tf.int64)
         lookup = Lookup(
             rows=rows,
             terms=tf.stack([item * self.item_fields + tf.minimum(column, singles), places[: tf.size(item)]], 1),
             shares=tf.where(column < singles, 1.0, 1 / tf.gather(categories, item)),
-            fields=tf.size(items, tf.int64) * self.item_fields,
+            fields=tf.shape(item_rows, tf.int64)[0] * self.item_fields,
             slots=slots,
             side=tf.reshape(places[tf.size(item) :], tf.shape(side_rows)),
         )
-        keys = tf.concat([tf.where(given > UNLISTED, given, -1)[:, None], tf.gather(self.item_keys, in_slots)], 1)
         return lookup, Facts(self._numbers(batch), keys)
-
-    def listed(self, items: tf.Tensor) -> tf.Tensor:
-        """A number past the listed items stands for one that is not listed, and that matches only itself."""
-        return tf.where(items < self.item_rows.shape[0], items, UNLISTED)
 
     def assemble(self, lookup: Lookup, row_vectors: tf.Tensor) -> Vectors:
         """`row_vectors` are the table's at `lookup.rows`."""
@@ -105,8 +88,7 @@ class Embedding(tf.Module):
         """The item's statistics, then each numeric input, scaled, and whether it is there."""
         if not self.moments.shape[1]:
             return batch.statistics
-        of_request = tf.concat([tf.gather(self.user_numbers, batch.users), batch.context_numbers], 1)
-        of_item = tf.gather(self.item_numbers, self.listed(batch.candidates))
+        of_item, of_request = self.catalogue.numbers(batch)
         raw = tf.concat([of_item, per_candidate(of_request, batch)], -1)
         present = tf.math.is_finite(raw)
         scaled = tf.clip_by_value((tf.asinh(raw) - self.moments[0]) / self.moments[1], -5, 5)

@@ -60,6 +60,19 @@ class History:
         return tf.concat(scales, -1) * self.real
 
 
+def split_slots(batch: Batch, vectors: tf.Tensor, keys: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, list[History]]:
+    """From [slots, size]: the candidates' vectors and keys, [requests, candidates, size], and each history."""
+
+    def parts(slots: tf.Tensor) -> list[tf.Tensor]:
+        sizes = [tf.size(batch.candidates), *(tf.size(kind.items) for kind in batch.histories)]
+        candidates, *others = tf.split(slots, sizes)
+        return [tf.reshape(candidates, [*tf.unstack(tf.shape(batch.candidates)), slots.shape[-1]]), *others]
+
+    (candidates, *behaviours), (candidate_keys, *own_keys) = parts(vectors), parts(keys)
+    kinds = zip(batch.histories, behaviours, own_keys, strict=True)
+    return candidates, candidate_keys, [History(batch, *kind) for kind in kinds]
+
+
 def _buckets(values: tf.Tensor, base: int, count: int) -> tf.Tensor:
     """On a logarithmic scale, shared by the two nearest buckets, so that neighbours learn together."""
     place = tf.minimum(tf.math.log1p(values) / math.log(base), count - 1)

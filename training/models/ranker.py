@@ -9,7 +9,7 @@ from dinflow.core.settings.learning import Training
 from dinflow.training.data.batches import Batch
 from dinflow.training.layers import counters
 from dinflow.training.layers.embedding import Embedding, Facts, Vectors, per_candidate
-from dinflow.training.layers.history import History
+from dinflow.training.layers.history import History, split_slots
 
 
 class Inputs(NamedTuple):
@@ -44,9 +44,7 @@ class Ranker(keras.layers.Layer):
         raise NotImplementedError
 
     def answer(self, batch: Batch, vectors: Vectors, facts: Facts, training: bool = False) -> Answer:
-        (candidates, *behaviours), (candidate_keys, *keys) = _parts(vectors.items, batch), _parts(facts.keys, batch)
-        kinds = zip(batch.histories, behaviours, keys, strict=True)
-        histories = [History(batch, *kind) for kind in kinds]
+        candidates, candidate_keys, histories = split_slots(batch, vectors.items, facts.keys)
         numbers = [
             facts.numbers,
             per_candidate(counters.activity(histories, self._limits), batch),
@@ -55,11 +53,3 @@ class Ranker(keras.layers.Layer):
         real = tf.cast(batch.candidates > 0, tf.float32)
         side = per_candidate(vectors.side, batch)
         return self.rank(Inputs(candidates, real, histories, side, tf.concat(numbers, -1)), training)
-
-
-def _parts(slots: tf.Tensor, batch: Batch) -> list[tf.Tensor]:
-    """[slots, size] to the candidates', [requests, candidates, size], and then each history's."""
-    candidates, *others = tf.split(
-        slots, [tf.size(batch.candidates), *(tf.size(kind.items) for kind in batch.histories)]
-    )
-    return [tf.reshape(candidates, [*tf.unstack(tf.shape(batch.candidates)), slots.shape[-1]]), *others]

@@ -2,7 +2,8 @@
 
 from dinflow.core.days import day_start
 from dinflow.training.data.gate_rows import sample_rows
-from dinflow.training.data.window import Span, Window
+from dinflow.training.data.sample_rows import Span
+from dinflow.training.data.window import Window
 from dinflow.training.gate.decision import Judgement
 from dinflow.training.gate.scoring import UnusableModel
 from dinflow.training.metrics import quality

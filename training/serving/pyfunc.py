@@ -14,6 +14,7 @@ from mlflow.pyfunc.model import PythonModel, PythonModelContext
 
 CANDIDATES_A_CALL = 2048  # bounds the memory of one call of the graph
 COMPILED_FROM = 64  # candidates; a request with fewer is quicker in a batch with others
+MAX_CATEGORIES = 8
 
 # Plain lists, because each operation on a data frame costs as much as scoring fifty candidates.
 Columns = dict[str, list[Any]]
@@ -30,6 +31,9 @@ class RankerModel(PythonModel):
         self._graph = tf.saved_model.load(context.artifacts["graph"])
         self._one, self._many = (each.concrete_functions[0] for each in (self._graph.score_one, self._graph.score_many))
         self._config, self._tensor = context.model_config, tf.constant
+        self._described = [
+            name for kind in ("values", "numbers", "categories") for name in self._config[f"item_{kind}"]
+        ]
 
     def predict(self, context: PythonModelContext, model_input: pd.DataFrame, params: Any = None) -> pd.DataFrame:
         columns, explain = self._columns(model_input), bool(params and params.get("explain"))
@@ -47,9 +51,20 @@ class RankerModel(PythonModel):
                     attention[row] = weights[: counts[row]].tolist()
         return pd.DataFrame({"scores": scores} | ({"attention": attention} if explain else {}), index=model_input.index)
 
+    def weights(self) -> np.ndarray:
+        """A DRN's, as one vector."""
+        vector: np.ndarray = self._graph.weights.numpy()
+        return vector
+
+    def duel(self, request: pd.DataFrame, weights: np.ndarray) -> np.ndarray:
+        """[2, candidates]: a DRN's Q-values for one request under two other vectors of weights."""
+        inputs = {name: self._tensor(values) for name, values in self._flat(self._columns(request)).items()}
+        values: np.ndarray = self._graph.duel.concrete_functions[0](inputs, self._tensor(weights)).numpy()
+        return values
+
     def _columns(self, requests: pd.DataFrame) -> Columns:
         """With every optional column, and histories that agree in length."""
-        optional = ["time", "history_labels", *self._config["categories"], *self._config["numbers"]]
+        optional = ["time", "history_labels", *self._config["categories"], *self._config["numbers"], *self._described]
         columns: Columns = {name: [None] * len(requests) for name in optional}
         columns |= dict(zip(requests.columns, requests.to_numpy(object).T.tolist(), strict=True))
         now = time.time_ns() // 1_000_000
@@ -64,6 +79,9 @@ class RankerModel(PythonModel):
                 raise _refusal(row, "history_labels must be 0 or 1, and history_times must hold no null")
             if any(10**8 < given < 10**10 for given in (columns["time"][row], *times[-1:])):
                 raise _refusal(row, "time and history_times must be epoch milliseconds, and these look like seconds")
+            for name in self._described:
+                if _is_list(columns[name][row]) and len(columns[name][row]) != len(columns["candidates"][row]):
+                    raise _refusal(row, f"{name} must have one entry for each candidate")
         return columns
 
     def _flat(self, columns: Columns) -> dict[str, np.ndarray]:
@@ -73,8 +91,7 @@ class RankerModel(PythonModel):
         def table(names: list[str]) -> np.ndarray:
             return np.array([columns[name] for name in names], object).reshape(len(names), len(columns["time"])).T
 
-        numbers = table(self._config["numbers"])
-        return {
+        return self._descriptions(columns) | {
             "users": _text(np.array(columns["user_id"], object)),
             "times": np.array(columns["time"], np.int64),
             "candidates": _text(joined("candidates", object)),
@@ -84,7 +101,35 @@ class RankerModel(PythonModel):
             "history_labels": joined("history_labels", np.int64),
             "history_lengths": np.array([len(each) for each in columns["history_items"]], np.int64),
             "categories": _text(table(self._config["categories"])),
-            "numbers": np.where(pd.isna(numbers), np.nan, numbers).astype(np.float32),
+            "numbers": _numbers(table(self._config["numbers"])),
+        }
+
+    def _descriptions(self, columns: Columns) -> dict[str, np.ndarray]:
+        """What the requests say of their candidates, and the places of those that they say anything of."""
+        counts = [len(each) for each in columns["candidates"]]
+        given = [name for name in self._described if any(map(_is_list, columns[name]))]
+        total = sum(counts) if given else 0
+
+        def table(names: list[str]) -> np.ndarray:
+            values = np.full((total, len(names)), None, object)
+            for place, name in enumerate(names):
+                if name in given:
+                    lists = zip(columns[name], counts, strict=True)
+                    values[:, place] = [
+                        value for own, count in lists for value in (own if _is_list(own) else [None] * count)
+                    ]
+            return values
+
+        categories, separator = _text(table(self._config["item_categories"])), self._config["category_separator"]
+        if categories.size:
+            parts = (text.split(separator) if separator else [text] for text in categories[:, 0])
+            names = [list(dict.fromkeys(filter(None, map(str.strip, each))))[:MAX_CATEGORIES] for each in parts]
+            categories = np.array([each + [""] * (MAX_CATEGORIES - len(each)) for each in names], object)
+        return {
+            "described": np.arange(total),
+            "item_values": _text(table(self._config["item_values"])),
+            "item_categories": categories,
+            "item_numbers": _numbers(table(self._config["item_numbers"])),
         }
 
 
@@ -108,10 +153,16 @@ def _attention(answer: dict[str, Any], lengths: np.ndarray) -> list[np.ndarray]:
 
 def _text(values: np.ndarray) -> np.ndarray:
     """Missing values become the empty text. Numbers are refused: 7 could be `7` or `007`."""
+    if not values.size or pd.api.types.infer_dtype(values.ravel(), skipna=False) == "string":
+        return values
     values = np.where(pd.isna(values), "", values)
-    if pd.api.types.infer_dtype(values.ravel()) not in ("string", "empty"):
+    if pd.api.types.infer_dtype(values.ravel()) != "string":
         raise MlflowException.invalid_parameter_value("Ids and categories must be text: put them in quotes.")
     return values
+
+
+def _numbers(values: np.ndarray) -> np.ndarray:
+    return np.where(pd.isna(values), np.nan, values).astype(np.float32)
 
 
 def _is_list(value: object) -> bool:

@@ -12,6 +12,8 @@ Kind = Literal["category", "number"]
 
 # Context columns keep their names in exported samples and in the model's signature, beside these.
 RESERVED = {"user_id", "item_id", "time", "label", "candidates", "history_items", "history_times", "history_labels"}
+CANDIDATE = "candidate_"
+"""Before an item feature's name, it names the request's list that overrides the catalogue."""
 SQL_WORDS = {"and", "or", "not", "in", "is", "null", "between", "like", "true", "false"}
 
 

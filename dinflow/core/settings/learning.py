@@ -49,3 +49,4 @@ class Training(Section):
 class Gate(Section):
     auc_margin: float = Field(0.005, ge=0)
     log_loss_margin: float = Field(0.005, ge=0)
+    ranking_margin: float = Field(0.01, ge=0)

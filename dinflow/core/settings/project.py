@@ -6,7 +6,8 @@ from zoneinfo import available_timezones
 
 from pydantic import AfterValidator, Field, field_validator
 
-from dinflow.core.settings.data import Events, Items, Samples, Users
+from dinflow.core.settings.data import CANDIDATE, Events, Items, Kind, Samples, Users
+from dinflow.core.settings.drn import Drn
 from dinflow.core.settings.learning import Gate, ModelName, Training
 from dinflow.core.settings.operation import Schedule, Spark
 from dinflow.core.settings.section import Section, beside_settings
@@ -24,6 +25,7 @@ class Settings(Section):
     training: Training = Training()
     promotion: Literal["auto", "manual"] = "auto"
     gate: Gate = Gate()
+    drn: Drn = Drn()
     schedule: Schedule = Schedule()
     spark: Spark = Spark()
 
@@ -43,6 +45,14 @@ class Settings(Section):
     def sampled(self) -> bool:
         """Whether the log holds positives only, so that negatives are sampled."""
         return self.events.label is None
+
+    @property
+    def candidate_columns(self) -> dict[str, Kind]:
+        """The lists in which a request may describe its candidates."""
+        if self.items is None:
+            return {}
+        category: dict[str, Kind] = {self.items.category: "category"} if self.items.category else {}
+        return {CANDIDATE + name: kind for name, kind in (self.items.features | category).items()}
 
     @property
     def candidates(self) -> int:

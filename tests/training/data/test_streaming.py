@@ -33,9 +33,9 @@ def test_memory_stays_flat_as_rows_grow_with_a_user_who_has_a_million_events(tmp
     window = Window(settings, DAY)
     census = Census(read_requests(window, window.span), 2)
     features = Features(settings, census, window.snapshot(window.items), window.snapshot(window.users), None)
-    (partition,), peaks = window.partitions, []
+    (folder,), peaks = window.folders, []
     for copies in (2, 6):
-        window.partitions = [partition] * copies
+        window.folders = [folder] * copies
         tracemalloc.start()
         sizes = [
             (len(block.times), pa.total_allocated_bytes())

@@ -4,6 +4,7 @@ import pytest
 from dinflow.core.settings.learning import Gate
 from dinflow.training.gate.bootstrap import Estimate
 from dinflow.training.gate.rules import check_alone, compare, enough_to_compare, judge_alone, judge_comparison
+from dinflow.training.gate.standards import Probabilities, QValues
 
 
 @pytest.mark.parametrize(
@@ -37,7 +38,9 @@ def test_chance_and_popularity(auc, over_popularity, passed, reason):
     ],
 )
 def test_only_worse_beyond_margin_and_doubt_is_refused(auc, log_loss, margins, passed):
-    assert judge_comparison(Estimate(*auc, 1000), Estimate(*log_loss, 1000), 5000, margins).passed == passed
+    standards = Probabilities(margins)
+    changes = {standards.auc: Estimate(*auc, 1000), standards.log_loss: Estimate(*log_loss, 1000)}
+    assert judge_comparison(changes, 5000).passed == passed
 
 
 def test_scores_that_ignore_the_labels_are_refused():
@@ -50,10 +53,31 @@ def test_scores_that_ignore_the_labels_are_refused():
 def test_the_same_ranking_with_bad_calibration_is_refused_on_log_loss():
     random = np.random.default_rng(0)
     truth = random.random(3000)
-    verdict = compare(random.random(3000) < truth, np.arange(3000) // 10, truth**4, truth, Gate())
+    rows = np.arange(3000)
+    verdict = compare(random.random(3000) < truth, rows // 10, rows, truth**4, truth, Probabilities(Gate()))
     assert not verdict.passed
     assert verdict.evidence["auc_change"] == 0
     assert "log loss" in verdict.reason
+
+
+def test_q_values_that_rank_within_requests_badly_are_refused_whatever_their_auc():
+    random = np.random.default_rng(0)
+    requests = np.arange(20_000) // 10
+    eagerness, taste = random.random(2000)[requests], random.random(20_000)
+    labels, standards = random.random(20_000) < eagerness**3 * (0.5 + taste) / 1.5, QValues(Gate(), 1.75)
+    verdict = compare(labels, requests, requests, eagerness, taste, standards)
+    assert not verdict.passed
+    assert verdict.evidence["auc_change"] > 0.1
+    assert verdict.evidence["precision_at_5_change"] < 0
+    assert "nDCG at 5" in verdict.reason
+
+
+@pytest.mark.parametrize(
+    ("scores", "diverged"),
+    [([-0.2, 0.5, 1.9], False), ([0.5] * 99 + [40], True), ([2, 3], True), ([0.5, np.nan], True)],
+)
+def test_q_values_far_from_any_true_return_have_diverged(scores, diverged):
+    assert ("diverge" in (QValues(Gate(), 1.75).fault(np.array(scores)) or "")) == diverged
 
 
 @pytest.mark.parametrize("rows", [0, 50])

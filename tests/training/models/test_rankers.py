@@ -13,6 +13,7 @@ from dinflow.training.data.gate_rows import gate_rows
 from dinflow.training.data.window import Window
 from dinflow.training.metrics import quality
 from dinflow.training.models import MODELS
+from dinflow.training.serving.export import model_config
 from dinflow.training.serving.graph import save_graph
 from dinflow.training.serving.pyfunc import RankerModel
 from dinflow.training.trainer import Trainer
@@ -43,7 +44,7 @@ def trainer(request, tmp_path_factory):
 def score(trainer, tmp_path_factory):
     settings, folder = trainer.window.settings, tmp_path_factory.mktemp("graph")
     save_graph(trainer.learner, trainer.features, trainer.split.gate, folder)
-    model, config = RankerModel(), {"sampled": settings.sampled, "categories": ["tab"], "numbers": ["battery"]}
+    model, config = RankerModel(), model_config(settings)
     model.load_context(PythonModelContext({"graph": str(folder)}, config))
     return lambda requests: model.predict(None, pd.DataFrame(requests))["scores"].tolist()
 

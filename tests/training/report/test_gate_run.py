@@ -18,7 +18,8 @@ from dinflow.core.settings import load_settings
 from dinflow.pipeline.gate import gate, report_of
 from dinflow.pipeline.train import work_fingerprint
 from dinflow.training.data.gate_rows import gate_rows, sample_rows
-from dinflow.training.data.window import Span, Window
+from dinflow.training.data.sample_rows import Span
+from dinflow.training.data.window import Window
 from tests.core.store import add_version, move_in_mlflow
 from tests.training import toy_lake
 from tests.training.toy_lake import DAY, START, toy_project

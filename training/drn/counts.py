@@ -1,0 +1,54 @@
+"""Items' hourly counts, and their sums over DRN's windows of time."""
+
+import numpy as np
+import tensorflow as tf
+
+from dinflow.core.days import HOUR_MS
+from dinflow.training.data.features import PADDING
+from dinflow.training.data.statistics import PRIOR_IMPRESSIONS
+
+WINDOW_HOURS = (1, 6, 24, 7 * 24, 365 * 24)
+SIZE = 3 * len(WINDOW_HOURS) + 2
+HOURS_A_KEY = 2**21  # more than the lake's range of times
+ALL_ITEMS = PADDING
+
+
+class HourlyCounts(tf.Module):
+    """A request sees the counts as of the major update before it, so that training meets what serving will."""
+
+    def __init__(self, every_hours: int) -> None:
+        super().__init__()
+        self._every_hours = every_hours
+        self._until = tf.Variable(0, False, dtype=tf.int64)
+        self._keys = tf.Variable(np.zeros(1, np.int64), False, shape=[None])
+        self._totals = tf.Variable(np.zeros((2, 2), np.int64), False, shape=[None, 2])
+
+    def assign(self, until: int, items: np.ndarray, hours: np.ndarray, amounts: np.ndarray) -> None:
+        """`hours` count back from `until`, -1 being the last. `amounts` is [entries, 2]: shown and taken."""
+        keys = np.concatenate([_key(items.astype(np.int64), hours), _key(ALL_ITEMS, hours)])
+        keys, places = np.unique(keys, return_inverse=True)
+        sums = np.stack([np.bincount(places, np.tile(column, 2)) for column in amounts.T], 1).astype(np.int64)
+        self._until.assign(until)
+        # One key past all others, so that a search always lands on one.
+        self._keys.assign(np.append(keys, np.iinfo(np.int64).max))
+        self._totals.assign(np.pad(np.cumsum(sums, 0), [(1, 0), (0, 0)]))
+
+    def __call__(self, items: tf.Tensor, times: tf.Tensor) -> tf.Tensor:
+        """[requests, candidates, SIZE]: impressions, clicks and click rate in each window, and freshness."""
+        updates_ago = tf.minimum((times - self._until) // (self._every_hours * HOUR_MS), 0)
+        as_of = (updates_ago * self._every_hours)[:, None]
+        items = tf.pad(tf.cast(items, tf.int64), [[0, 0], [1, 0]], constant_values=ALL_ITEMS)
+        bounds = [_key(items, as_of - hours) for hours in (0, *WINDOW_HOURS)] + [items * HOURS_A_KEY + 1]
+        wanted = tf.stack(bounds, -1)
+        places = tf.reshape(tf.searchsorted(self._keys, tf.reshape(wanted, [-1])), tf.shape(wanted))
+        totals = tf.gather(self._totals, places[..., :-1])
+        shown, taken = tf.unstack(tf.cast(totals[:, :, :1] - totals[:, :, 1:], tf.float32), 2, -1)
+        mean_rate = (taken[:, :1, -1:] + 1) / (shown[:, :1, -1:] + 1)
+        lift = tf.math.log((taken / mean_rate + PRIOR_IMPRESSIONS) / (shown + PRIOR_IMPRESSIONS))
+        age = tf.cast(tf.maximum(bounds[0] - tf.gather(self._keys, places[..., -1]), 0), tf.float32)[..., None]
+        columns = [tf.math.log1p(shown) / 3, tf.math.log1p(taken) / 3, 2 * lift, tf.math.log1p(age) / 3]
+        return tf.concat([*columns, tf.cast(age == 0, tf.float32)], -1)[:, 1:]
+
+
+def _key(items: tf.Tensor, hours: tf.Tensor) -> tf.Tensor:
+    return (items + 1) * HOURS_A_KEY + hours

@@ -1,0 +1,29 @@
+"""Which champion a major update starts from."""
+
+from dinflow.core.fingerprint import fingerprint
+from dinflow.core.promotions import Record, succession
+from dinflow.core.registry import Version
+from dinflow.core.settings import Settings
+from dinflow.training.drn.window import ReplayWindow
+from dinflow.training.lineage import input_columns
+
+
+def recipe(settings: Settings) -> str:
+    """A fingerprint of the settings that shape the weights."""
+    drn = settings.drn.model_dump(exclude={"explore", "exploit", "duel_clicks"})
+    training = settings.training.model_dump(include={"seed", "min_count", "max_vocabulary"})
+    return fingerprint(*input_columns(settings), settings.sampled, settings.samples, drn, training)
+
+
+def choose_parent(window: ReplayWindow, versions: list[Version], records: list[Record]) -> Version | None:
+    """The last champion that was not rolled back. A backfill takes the last that has seen nothing of its future."""
+    by_number = {version.version: version for version in versions}
+    champions = [by_number[number] for number in succession(records) if number in by_number]
+    fitting = [
+        version
+        for version in champions
+        if version.recipe == recipe(window.settings)
+        and version.until < window.span.end
+        and version.gate_from <= window.gate.start
+    ]
+    return fitting[-1] if fitting else None

@@ -1,0 +1,30 @@
+"""The replay memory: requests as features, with what followed each."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dinflow.training.data.requests import runs
+from dinflow.training.drn.network import Choices
+
+GONE, UNKNOWN = -1, -2
+
+
+@dataclass(frozen=True)
+class Memory:
+    states: np.ndarray  # [requests, state size]
+    starts: np.ndarray  # [requests]: where each one's candidates begin
+    sizes: np.ndarray
+    following: np.ndarray
+    """[requests]: the same user's next request, or GONE, or UNKNOWN while the user may yet come back."""
+    activeness: np.ndarray
+    """[requests]: at that next request, or when the user came to count as gone."""
+    actions: np.ndarray  # [candidates, action size]
+    clicks: np.ndarray
+    """[candidates]: 1 or 0, and NaN for one that was not shown."""
+
+    def choices(self, requests: np.ndarray) -> tuple[Choices, np.ndarray]:
+        """Also gives the clicks."""
+        sizes = self.sizes[requests]
+        rows, owners = runs(self.starts[requests], sizes), np.repeat(np.arange(len(requests), dtype=np.int32), sizes)
+        return Choices(self.states[requests], self.actions[rows], owners), self.clicks[rows]

@@ -1,0 +1,109 @@
+"""One major update as an MLflow run, ending in a registered version."""
+
+import math
+import time
+from datetime import datetime
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from zipfile import BadZipFile
+from zoneinfo import ZoneInfo
+
+import mlflow
+import numpy as np
+from mlflow.exceptions import MlflowException
+from rich.console import Console
+
+from dinflow.core.promotions import promotions
+from dinflow.core.registry import Registry, Version
+from dinflow.training.checkpoint import ARTIFACT
+from dinflow.training.drn.checkpoint import Checkpoint
+from dinflow.training.drn.experience import Experience
+from dinflow.training.drn.graph import save_graph
+from dinflow.training.drn.lineage import choose_parent, recipe
+from dinflow.training.drn.major_update import MajorUpdate
+from dinflow.training.drn.memory import Memory
+from dinflow.training.drn.network import DuelingNetwork
+from dinflow.training.drn.slots import Slots
+from dinflow.training.drn.window import ReplayWindow
+from dinflow.training.gate.bootstrap import Bootstrap
+from dinflow.training.gate.standards import standards_of
+from dinflow.training.serving.export import log_model
+
+BATCH = 256  # requests
+COLD_PASSES, WARM_PASSES = 4, 2
+LEAST_STEPS = 150  # the target network lags about 50 behind
+REPORTS = 5
+
+
+def update_and_register(registry: Registry, window: ReplayWindow, fingerprint: str) -> Version:
+    settings, started = window.settings, time.perf_counter()
+    parent, inherited = _start(registry, window)
+    experience = Experience(window, inherited.slots if inherited else Slots())
+    memory = experience.memory()
+    network = DuelingNetwork(memory.states, memory.actions, settings.drn.units)
+    moments = network.scale_states.moments, network.scale_actions.moments
+    weights = network.initial_weights(settings.training.seed)
+    if inherited:
+        weights = inherited.weights
+        for variable, value in zip(moments, inherited[2:], strict=True):
+            variable.assign(value)
+    update = MajorUpdate(network, weights, settings.drn, settings.training.seed)
+    steps = max(LEAST_STEPS, (WARM_PASSES if parent else COLD_PASSES) * experience.known // BATCH)
+
+    until = datetime.fromtimestamp(window.span.end / 1000, ZoneInfo(settings.timezone)).isoformat(timespec="minutes")
+    start = f"from {parent}" if parent else "offline, from the log alone"
+    message = f"{window.day}  drn replays {experience.known:,} transitions up to {until}, {start}."
+    Console(stderr=True, highlight=False, soft_wrap=True).print(message)
+    tags = {"model": "drn", "day": str(window.day), "until": until, "start": start}
+    with mlflow.start_run(experiment_id=registry.experiment_id, run_name=f"drn {until}", tags=tags) as run:
+        mlflow.log_params(tags | settings.drn.model_dump())
+        for part in range(1, 1 + REPORTS):
+            error = update.replay(memory, experience.replayed, math.ceil(steps / REPORTS), BATCH)
+            mlflow.log_metric("squared_td_error", error, step=part * steps // REPORTS)
+        held_out = np.setdiff1d(np.arange(len(memory.sizes)), experience.replayed)
+        figures = _quality(registry, network, update.weights, memory, held_out)
+        mlflow.log_metrics(
+            figures | {"transitions": experience.known, "training_seconds": time.perf_counter() - started}
+        )
+        with TemporaryDirectory() as folder:
+            Checkpoint(experience.slots, update.weights, *(each.numpy() for each in moments)).save(Path(folder))
+            mlflow.log_artifacts(folder, ARTIFACT)
+        return registry.register(
+            log_model(
+                settings, "drn", partial(save_graph, experience.features, experience.layer, network, update.weights)
+            ),
+            run_id=run.info.run_id,
+            model="drn",
+            day=window.day,
+            until=window.span.end,
+            fingerprint=fingerprint,
+            data_fingerprint=window.data_fingerprint,
+            auc=figures["auc"],
+            validation_auc=math.nan,
+            trained_until=window.gate.start,
+            gate_from=window.gate.start,
+            recipe=recipe(settings),
+            parent=parent,
+        )
+
+
+def _start(registry: Registry, window: ReplayWindow) -> tuple[Version | None, Checkpoint | None]:
+    with promotions(registry) as state:
+        parent = choose_parent(window, registry.versions(), state.records)
+    if parent is None:
+        return None, None
+    with TemporaryDirectory() as scratch:
+        try:
+            return parent, Checkpoint.load(Path(registry.client.download_artifacts(parent.run_id, ARTIFACT, scratch)))
+        except (MlflowException, OSError, ValueError, EOFError, BadZipFile):
+            return None, None
+
+
+def _quality(
+    registry: Registry, network: DuelingNetwork, weights: np.ndarray, memory: Memory, requests: np.ndarray
+) -> dict[str, float]:
+    choices, clicks = memory.choices(requests)
+    values = network(weights, choices).numpy()
+    measured = standards_of(registry).measure(Bootstrap(clicks, choices.owners, draws=0), values, choices.owners)
+    return {metric.key: each.value for metric, each in measured.items()} | {"mean_q": float(values.mean())}

@@ -1,0 +1,74 @@
+"""What the gate asks of a ranker's probabilities, and of a DRN's Q-values."""
+
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from dinflow.core.registry import Registry
+from dinflow.core.settings.learning import Gate
+from dinflow.training.gate.bootstrap import Bootstrap, Floats, Resampled
+from dinflow.training.metrics import list_quality
+
+TOP = 5
+# A network may overshoot on a few rows. Past this many times the largest return, it has run away.
+OVERSHOOT = 3
+
+
+class Metric(NamedTuple):
+    key: str
+    name: str
+    better: int
+    """1 if more is better, else -1."""
+    margin: float
+
+
+class Standards(Protocol):
+    def fault(self, scores: Floats) -> str | None:
+        """Why these cannot be the model's scores, as a clause."""
+
+    def measure(self, bootstrap: Bootstrap, scores: Floats, requests: np.ndarray) -> dict[Metric, Resampled]:
+        """`requests` numbers each row's request, in rising order."""
+
+
+class Probabilities:
+    def __init__(self, margins: Gate) -> None:
+        self.auc, self.log_loss = _auc(margins), Metric("log_loss", "log loss", -1, margins.log_loss_margin)
+
+    def fault(self, scores: Floats) -> str | None:
+        return None if np.all((scores >= 0) & (scores <= 1)) else "some of its scores are not probabilities"
+
+    def measure(self, bootstrap: Bootstrap, scores: Floats, requests: np.ndarray) -> dict[Metric, Resampled]:
+        return {self.auc: bootstrap.auc(scores), self.log_loss: bootstrap.log_loss(scores)}
+
+
+class QValues:
+    def __init__(self, margins: Gate, largest_return: float) -> None:
+        self._auc, self._margin, self._largest = _auc(margins), margins.ranking_margin, largest_return
+
+    def fault(self, scores: Floats) -> str | None:
+        if np.all(np.abs(scores) <= OVERSHOOT * self._largest) and abs(scores.mean()) <= self._largest:
+            return None
+        found = f"{scores.min():.3g} to {scores.max():.3g}, with a mean of {scores.mean():.3g}"
+        return f"its Q-values diverge: they run from {found}, and true ones lie from 0 to {self._largest:.3g}"
+
+    def measure(self, bootstrap: Bootstrap, scores: Floats, requests: np.ndarray) -> dict[Metric, Resampled]:
+        lists = list_quality(bootstrap.positive, scores, requests, TOP)
+        # Only a request with both classes can be ranked well or badly.
+        mixed = (lists.clicks > 0) & (lists.clicks < lists.sizes)
+        auc = {self._auc: bootstrap.auc(scores)}
+        if not mixed.any():
+            return auc
+        metrics = {
+            Metric(f"ndcg_at_{TOP}", f"nDCG at {TOP}", 1, self._margin): lists.ndcg,
+            Metric(f"precision_at_{TOP}", f"precision at {TOP}", 1, self._margin): lists.precision,
+        }
+        return auc | {metric: bootstrap.mean(each[mixed], lists.starts[mixed]) for metric, each in metrics.items()}
+
+
+def standards_of(registry: Registry) -> Standards:
+    margins, drn = registry.settings.gate, registry.settings.drn
+    return QValues(margins, drn.largest_return) if registry.policy == "drn" else Probabilities(margins)
+
+
+def _auc(margins: Gate) -> Metric:
+    return Metric("auc", "AUC", 1, margins.auc_margin)
