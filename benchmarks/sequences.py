@@ -21,7 +21,7 @@ from dinflow.jobs.events import context_columns, kept
 from dinflow.jobs.ingest import read_events
 from dinflow.jobs.negatives import with_draws, without
 from dinflow.jobs.samples import sampled_samples
-from dinflow.jobs.sequences import tails
+from dinflow.jobs.sequences import behaviours_of
 from dinflow.jobs.session import job
 from dinflow.pipeline.spark import submission
 
@@ -30,7 +30,7 @@ Method = Callable[[DataFrame, Samples], DataFrame]
 
 def by_user(events: DataFrame, limits: Samples) -> DataFrame:
     nothing = events.limit(0)
-    return sampled_samples(events, tails(nothing, limits), nothing, limits).sortWithinPartitions("user_id")
+    return sampled_samples(events, behaviours_of(nothing), nothing, limits).sortWithinPartitions("user_id")
 
 
 def by_window(events: DataFrame, limits: Samples) -> DataFrame:

@@ -17,6 +17,7 @@ Retrains **{name}-ranker** after each midnight in {zone}, on the day that has ju
 2. **build** is one Spark job that turns raw events into histories and samples in the lake.
 3. **train_…** trains one model and registers a version of it in MLflow.
 4. **gate** picks the day's best version and makes it `@champion` if that is safe. A refusal is not a failure.
+5. **recommend**, with `recommend.daily` set, writes each active user's best items by the champion.
 
 To run one day, choose *Trigger* and fill in `day`; for a range, choose *Trigger*, then *Backfill*.
 Finished work is skipped, so any task may be cleared. Bad input fails at once, without retries.
@@ -46,4 +47,6 @@ def daily_dag(config: Path) -> DAG:
         ]
         gate = PythonOperator(task_id="gate", python_callable=gate_models, op_args=[config])
         wait >> build >> trainings >> gate
+        if settings.recommend.daily:
+            gate >> SparkJob(task_id="recommend", name=f"{settings.name}-recommend", config=config)
     return dag

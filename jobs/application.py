@@ -11,7 +11,7 @@ from pyspark.sql import SparkSession
 
 from dinflow.core.errors import DinflowError
 from dinflow.core.lake import Lake
-from dinflow.core.settings import load_settings
+from dinflow.core.settings import Settings, load_settings
 from dinflow.jobs.build import build_lake
 from dinflow.jobs.build_transitions import build_transitions
 from dinflow.jobs.check import check_input
@@ -32,20 +32,33 @@ def run(arguments: Namespace) -> dict[str, Any]:
     order = Order(arguments.first, arguments.day, for_training=arguments.command == "build")
     days = days_if_fresh(settings, Lake.of(settings).manifest(), order)
     days = days or build_lake(session.getOrCreate(), settings, order)
+    if arguments.command == "recommend":
+        return _recommend(session.getOrCreate(), settings, days[-1], arguments)
     report: dict[str, Any] = {"days": [day.isoformat() for day in days]}
     if arguments.command == "export":
         report["rows"] = export_samples(session.getOrCreate(), settings, days[0], days[-1], arguments.out)
     return report
 
 
+def _recommend(spark: SparkSession, settings: Settings, day: date, arguments: Namespace) -> dict[str, Any]:
+    # Imported here, because the other commands need no MLflow.
+    from dinflow.core.registry import Registry
+    from dinflow.jobs.recommend.job import Recommender, default_out
+
+    registry = Registry(settings)
+    top, out = arguments.top or settings.recommend.top, arguments.out or default_out(settings, day)
+    return Recommender(spark, registry).run(registry.champion(), day, top, out)
+
+
 def main() -> int:
     parser = ArgumentParser(description=__doc__)
-    parser.add_argument("command", choices=["build", "check", "export", "transitions"])
+    parser.add_argument("command", choices=["build", "check", "export", "recommend", "transitions"])
     parser.add_argument("--config", type=Path, required=True)
     parser.add_argument("--day", type=date.fromisoformat)
     parser.add_argument("--from", dest="first", type=date.fromisoformat)
     parser.add_argument("--until", type=int, help="epoch milliseconds, in place of a day, for `transitions`")
-    parser.add_argument("--out", type=Path, help="the file that `export` writes")
+    parser.add_argument("--out", type=Path, help="the file that `export` or `recommend` writes")
+    parser.add_argument("--top", type=int)
     parser.add_argument("--report", type=Path, help="a file for the result, or the error, as JSON")
     arguments = parser.parse_args()
     try:

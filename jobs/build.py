@@ -1,5 +1,6 @@
 """Bring the lake up to date: read and check everything, then write new folders, then the manifest."""
 
+import time
 from collections.abc import Callable
 from datetime import date, timedelta
 from typing import NamedTuple
@@ -17,7 +18,7 @@ from dinflow.jobs.events import kept
 from dinflow.jobs.ingest import ingest, read_events, write_events
 from dinflow.jobs.item_statistics import item_statistics
 from dinflow.jobs.samples import logged_samples, sampled_samples
-from dinflow.jobs.sequences import BEHAVIOUR, tails
+from dinflow.jobs.sequences import behaviours_of, tails
 from dinflow.jobs.session import job
 
 # Enough for a late event to find the tails from before its day.
@@ -55,8 +56,14 @@ def update_lake(
 ) -> tuple[Manifest, list[date]]:
     """Ingest, and build samples for the days that `choose` picks. Gives the manifest to publish, and those days."""
     stamps, catalogues = _changed_catalogues(spark, settings, before)
+    started = time.time_ns() // 1_000_000
     manifest, unwritten = ingest(spark, lake, before, settings)
-    manifest = manifest.model_copy(update={"days": plan.chain(manifest.days, settings)})
+    open_from = plan.open_from(settings, manifest, started)
+    days = {
+        day: totals.model_copy(update={"open": open_from is not None and open_from <= settings.start_of(day)})
+        for day, totals in plan.chain(manifest.days, settings).items()
+    }
+    manifest = manifest.model_copy(update={"days": days, "open_from": open_from})
     chosen = choose(manifest.days)
 
     if unwritten:
@@ -78,20 +85,26 @@ def events_between(spark: SparkSession, lake: Lake, manifest: Manifest, first: d
     return kept(read_events(spark, lake, overlapping or manifest.events[:1])).where(F.col("day").between(first, last))
 
 
+def tails_at(spark: SparkSession, lake: Lake, manifest: Manifest, settings: Settings, day: date) -> DataFrame:
+    """At the end of the day: from the cache, or else from all events."""
+    if cache := [part for part in manifest.tails if part.last_day == day and plan.is_valid(part, manifest.days)]:
+        return read_events(spark, lake, cache)
+    events = events_between(spark, lake, manifest, min(manifest.days), day)
+    return tails(behaviours_of(events), settings.samples, settings.end_of(day))
+
+
 def samples_between(
     spark: SparkSession, lake: Lake, manifest: Manifest, settings: Settings, first: date, last: date
 ) -> Made:
     eve, limits = first - timedelta(days=1), settings.samples
     events = events_between(spark, lake, manifest, first, last)
     events = events if settings.events.request else events.drop("request")
-    if cache := [part for part in manifest.tails if part.last_day == eve and plan.is_valid(part, manifest.days)]:
-        past = read_events(spark, lake, cache)
-    else:
-        past = tails(events_between(spark, lake, manifest, min(manifest.days), eve), limits)
+    past = tails_at(spark, lake, manifest, settings, eve)
+    others = past.unionByName(behaviours_of(events.where(F.col("known").isNotNull())))
     if not settings.sampled:
-        return Made(logged_samples(events, past), events, past)
-    earlier = events_between(spark, lake, manifest, _pool_start(manifest, first, limits.negative_pool), eve)
-    return Made(sampled_samples(events, past, earlier, limits), events, past)
+        return Made(logged_samples(events, others), events, past)
+    earlier = events_between(spark, lake, manifest, first_day_holding(manifest, first, limits.negative_pool), eve)
+    return Made(sampled_samples(events, others, earlier, limits), events, past)
 
 
 def _changed_catalogues(
@@ -122,13 +135,14 @@ def _extend_samples(spark: SparkSession, lake: Lake, manifest: Manifest, setting
     new_tails = built.model_copy(update={"folder": lake.new_folder("tails")})
     samples.sortWithinPartitions("user_id").write.parquet(lake.uri(f"{built.folder}/samples"))
     item_statistics(events).write.parquet(lake.uri(f"{built.folder}/statistics"))
-    tails(past.unionByName(events.select(*BEHAVIOUR)), settings.samples).write.parquet(lake.uri(new_tails.folder))
+    newest = tails(past.unionByName(behaviours_of(events)), settings.samples, settings.end_of(last))
+    newest.write.parquet(lake.uri(new_tails.folder))
     cached = [part for part in cached if part.last_day < first]
     return manifest.model_copy(update={"samples": [*valid, built], "tails": [*cached, new_tails][-CACHED_TAILS:]})
 
 
-def _pool_start(manifest: Manifest, first: date, pool: int) -> date:
-    """The latest day from which the days before `first` fill the pool of negatives."""
+def first_day_holding(manifest: Manifest, first: date, pool: int) -> date:
+    """The latest day from which the days before `first` hold so many positives."""
     start = first
     for day in sorted((day for day in manifest.days if day < first), reverse=True):
         if pool <= 0:

@@ -6,7 +6,7 @@ from itertools import accumulate
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
-from dinflow.core.days import HOUR_MS, day_end, day_start
+from dinflow.core.days import HOUR_MS, day_end
 from dinflow.core.fingerprint import fingerprint
 from dinflow.core.lake import Lake
 from dinflow.core.locks import lock
@@ -44,23 +44,26 @@ def build_transitions(spark: SparkSession, settings: Settings, day: date | None,
 
 
 def _write(spark: SparkSession, lake: Lake, manifest: Manifest, settings: Settings, cutoff: int) -> Transitions:
-    zone, drn = settings.timezone, settings.drn
-    days = [day for day in sorted(manifest.days, reverse=True) if day_start(day, zone) < cutoff]
+    drn, end = settings.drn, manifest.settled(cutoff - settings.day_lead)
+    if not (days := [day for day in sorted(manifest.days, reverse=True) if settings.start_of(day) < end]):
+        raise nothing_before(end, settings)
     # The cutoff's own day may have no event before it.
-    newest = events_between(spark, lake, manifest, days[:2][-1], days[0]).where(F.col("time") < cutoff)
+    newest = events_between(spark, lake, manifest, days[:2][-1], days[0]).where(F.col("time") < end)
     totals = day_totals(newest).join(newest.groupBy("day").agg(F.max("time").alias("time")), "day", "inner")
     if (last := totals.orderBy(F.desc("day")).first()) is None:
-        raise nothing_before(cutoff, settings)
-    until, days = cutoff - (cutoff - last.time - 1) // HOUR_MS * HOUR_MS, [day for day in days if day <= last.day]
+        raise nothing_before(end, settings)
+    until, days = end - (end - last.time - 1) // HOUR_MS * HOUR_MS, [day for day in days if day <= last.day]
     sizes = accumulate([last.events, *(manifest.days[day].events for day in days[1:])])
     # The days that hold the replay, and one more, since the gate takes the newest rows.
     first = days[: 2 + sum(size < drn.replay_events for size in sizes)][-1]
-    start, folder = day_start(first, zone), lake.new_folder("transitions")
+    start, folder = settings.start_of(first), lake.new_folder("transitions")
 
     users = transitions.samples_within(_samples(spark, lake, manifest, settings, first, last.day), start, until)
     users.write.parquet(lake.uri(f"{folder}/samples"))
     written, gone_after = read_folders(spark, lake, [f"{folder}/samples"]), round(drn.gone_after_hours * HOUR_MS)
-    transitions.returns(written, start, until, gone_after).write.parquet(lake.uri(f"{folder}/returns"))
+    transitions.returns(written, start, until, gone_after, settings.events.anonymous).write.parquet(
+        lake.uri(f"{folder}/returns")
+    )
     hourly_from = first - timedelta(days=2)
     events = events_between(spark, lake, manifest, hourly_from, last.day)
     counts = transitions.hourly_counts(events, _daily_counts(spark, lake, manifest, hourly_from), start, until)
@@ -68,7 +71,7 @@ def _write(spark: SparkSession, lake: Lake, manifest: Manifest, settings: Settin
 
     past = [manifest.days[day].fingerprint for day in days[1:2]]
     content = fingerprint(past, last.events, last.digest, until, drn.replay_events, drn.gone_after_hours)
-    stamp = transitions_stamp(manifest.days, settings, cutoff)
+    stamp = transitions_stamp(manifest, settings, cutoff)
     return Transitions(cutoff=cutoff, start=start, until=until, folder=folder, fingerprint=content, stamp=stamp)
 
 

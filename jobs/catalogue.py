@@ -12,6 +12,7 @@ from dinflow.core.manifest import Snapshot
 from dinflow.core.settings.data import Items, Users
 from dinflow.core.sources import list_files
 from dinflow.jobs import values
+from dinflow.jobs.labels import LABEL, is_column_name, with_label
 from dinflow.jobs.layouts import UNDECODABLE, wrong_encoding
 from dinflow.jobs.reading import FILE, MALFORMED, raw, read_table
 
@@ -23,7 +24,8 @@ def catalogue_rows(rows: DataFrame, table: Users) -> DataFrame:
         for position, (name, kind) in enumerate(table.features.items())
     ]
     if isinstance(table, Items):
-        columns.insert(0, _categories(table).alias("categories"))
+        rows = with_label(rows, table.available, "items.available")
+        columns = [_categories(table).alias("categories"), *columns, F.col(LABEL).eqNullSafe(1).alias("available")]
     described = rows.where(_readable(table)).select(
         F.struct(raw(table.id).alias("id"), *columns).alias("entry"),
         F.struct(FILE, F.monotonically_increasing_id()).alias("position"),
@@ -35,6 +37,8 @@ def read_catalogue(spark: SparkSession, table: Users, section: str) -> DataFrame
     needed = {"id": table.id} | {f"features.{name}": name for name in table.features}
     if isinstance(table, Items) and table.category:
         needed["category"] = table.category
+    if isinstance(table, Items) and table.available and is_column_name(table.available):
+        needed["available"] = table.available
     rows = read_table(spark, list_files(table.path, f"{section}.path"), table, section, needed).cache()
     numbers = [name for name, kind in table.features.items() if kind == "number"]
     total, readable, undecodable, *unreadable = rows.select(

@@ -25,9 +25,10 @@ def nothing_before(cutoff: int, settings: Settings) -> InputError:
     return InputError(f"Too few transitions: the log has no event before {moment}. Name a later time.")
 
 
-def transitions_stamp(days: dict[date, Day], settings: Settings, cutoff: int) -> str:
+def transitions_stamp(manifest: Manifest, settings: Settings, cutoff: int) -> str:
+    days, drn = chain(manifest.days, settings), settings.drn
     last = max(day for day in days if day_start(day, settings.timezone) < cutoff)
-    return fingerprint(days[last].fingerprint, settings.drn.replay_events, settings.drn.gone_after_hours)
+    return fingerprint(days[last].fingerprint, manifest.settled(cutoff), drn.replay_events, drn.gone_after_hours)
 
 
 def cutoff_if_fresh(settings: Settings, manifest: Manifest, day: date | None, until: int | None) -> int | None:
@@ -35,5 +36,5 @@ def cutoff_if_fresh(settings: Settings, manifest: Manifest, day: date | None, un
     if not is_up_to_date(settings, manifest):
         return None
     cutoff = cutoff_of(manifest.days, settings, day, until)
-    wanted = cutoff, transitions_stamp(chain(manifest.days, settings), settings, cutoff)
+    wanted = cutoff, transitions_stamp(manifest, settings, cutoff)
     return cutoff if wanted in ((each.cutoff, each.stamp) for each in manifest.transitions) else None

@@ -9,10 +9,16 @@ from dinflow.jobs.labels import LABEL, columns_in, is_column_name, with_label
 from dinflow.jobs.layouts import UNDECODABLE
 from dinflow.jobs.reading import FILE, MALFORMED, raw, raw_columns
 
+# Values of `role`, which is null in the rows of `events.path`.
+CLICK, SERVED = "click", "served"
+NEVER = 2**62
+"""The time at which an anonymous user's events enter a history."""
+
 BAD_SHAPE = "malformed row"
 BAD_TEXT = "undecodable text"
 NO_USER = "missing user"
 NO_ITEM = "missing item"
+NO_REQUEST = "missing request"
 BAD_TIME = "unreadable or impossible time"
 BAD_LABEL = "label is not 0 or 1"
 BAD_NUMBER = "context is not a number"
@@ -31,7 +37,7 @@ def context_columns(events: DataFrame) -> list[str]:
     return [name for name in events.columns if name.startswith("context_")]
 
 
-def parse_events(rows: DataFrame, events: Events) -> DataFrame:
+def parse_events(rows: DataFrame, events: Events, day_lead: int, needs_request: bool) -> DataFrame:
     """One row for each raw row. `reason` is null unless it is rejected, and then `text` shows the row."""
     names = sorted(raw_columns(rows), key=str.lower)
     # In lower case, so that a copy of a row is known whichever file's spelling of the header a build saw.
@@ -39,8 +45,8 @@ def parse_events(rows: DataFrame, events: Events) -> DataFrame:
     used = [*needed_columns(events).values(), *columns_in(events.label or "", rows)]
     timed = with_label(rows, events.label).withColumn("_dinflow_time", values.epoch_milliseconds(raw(events.time)))
     time = F.col("_dinflow_time")
-    reason = _reason(events, used, time)
     request = values.feature(raw(events.request), "category") if events.request else F.lit(None).cast("string")
+    reason = _reason(events, used, time, request.isNull() & F.lit(needs_request))
     context = (values.feature(raw(name), kind) for name, kind in events.context.items())
     return timed.select(
         raw(events.user).alias("user_id"),
@@ -49,13 +55,19 @@ def parse_events(rows: DataFrame, events: Events) -> DataFrame:
         F.col(LABEL).alias("label"),
         request.alias("request"),
         *(column.alias(f"context_{position}") for position, column in enumerate(context)),
-        F.when(_possible(time), F.to_date(F.timestamp_millis(time))).alias("day"),
+        F.when(_possible(time), day_of_time(time, day_lead)).alias("day"),
         F.xxhash64(whole_row).alias("row_hash"),
+        F.lit(None).cast("string").alias("role"),
+        F.lit(None).cast("long").alias("known"),
         F.col(FILE).alias("file"),
         values.lacks_offset(raw(events.time)).alias("lacks_offset"),
         reason.alias("reason"),
         F.when(reason.isNotNull(), F.coalesce(F.col(MALFORMED), whole_row)).alias("text"),
     )
+
+
+def day_of_time(time: Column, day_lead: int) -> Column:
+    return F.to_date(F.timestamp_millis(time + day_lead))
 
 
 def accepted(parsed: DataFrame) -> DataFrame:
@@ -73,7 +85,7 @@ def mark_duplicates(events: DataFrame) -> DataFrame:
 
 
 def kept(events: DataFrame) -> DataFrame:
-    return events.where(~F.col("duplicate")).drop("duplicate", "source", "row_hash")
+    return events.where(~F.col("duplicate")).drop("duplicate", "source", "row_hash", "role")
 
 
 def day_totals(events: DataFrame) -> DataFrame:
@@ -90,12 +102,13 @@ def _possible(time: Column) -> Column:
     return time.isNotNull() & time.between(values.EARLIEST_MS, values.LATEST_MS)
 
 
-def _reason(events: Events, used: list[str], time: Column) -> Column:
+def _reason(events: Events, used: list[str], time: Column, lacks_request: Column) -> Column:
     reason = (
         F.when(F.col(MALFORMED).isNotNull(), BAD_SHAPE)
         .when(F.concat_ws("", *map(raw, used)).contains(UNDECODABLE), BAD_TEXT)
-        .when(values.is_blank(raw(events.user)), NO_USER)
         .when(values.is_blank(raw(events.item)), NO_ITEM)
+        .when(values.is_blank(raw(events.user)), NO_USER)
+        .when(lacks_request, NO_REQUEST)
         .when(~_possible(time), BAD_TIME)
         .when(F.col(LABEL).isNull(), BAD_LABEL)
     )

@@ -2,15 +2,13 @@
 
 from datetime import date
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
-import pyarrow.parquet as pq
 from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 
-from dinflow.core.days import day_end, day_start
 from dinflow.core.lake import Lake
 from dinflow.core.settings import Settings
+from dinflow.jobs.one_file import write_one_file
 from dinflow.jobs.reading import read_folders
 from dinflow.jobs.sequences import history
 from dinflow.jobs.session import job
@@ -43,20 +41,11 @@ def flat_samples(users: DataFrame, settings: Settings, start: int, end: int) -> 
 
 
 def export_samples(spark: SparkSession, settings: Settings, first: date, last: date, out: Path) -> int:
-    """Returns the number of rows. `out` appears whole or not at all."""
+    """Returns the number of rows."""
     lake = Lake.of(settings)
     folders = [f"{part.folder}/samples" for part in lake.manifest().samples_between(first, last)]
-    # Beside the target, so that the last step is a rename.
-    with job(spark, settings), TemporaryDirectory(dir=out.parent, prefix=".dinflow-") as scratch:
-        users = read_folders(spark, lake, folders)
-        rows = flat_samples(users, settings, day_start(first, settings.timezone), day_end(last, settings.timezone))
-        parts, whole = lake.new_folder("exports"), Path(scratch) / "whole.parquet"
-        try:
-            rows.orderBy("time", "user_id", F.desc("label"), "item_id").write.parquet(lake.uri(parts))
-            with pq.ParquetWriter(whole, lake.schema(parts)) as writer:
-                for batch in lake.batches(parts, rows=65_536):
-                    writer.write_batch(batch)
-        finally:
-            lake.discard(parts)
-        whole.replace(out)
-    return int(pq.read_metadata(out).num_rows)
+    with job(spark, settings):
+        rows = flat_samples(
+            read_folders(spark, lake, folders), settings, settings.start_of(first), settings.end_of(last)
+        )
+        return write_one_file(rows.orderBy("time", "user_id", F.desc("label"), "item_id"), lake, out)

@@ -1,7 +1,7 @@
 """Bring new and changed files into the lake's events. Nothing is written until `write_events`."""
 
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, timedelta
 from urllib.parse import urlsplit
 
 import pyarrow as pa
@@ -12,12 +12,15 @@ from dinflow.core.days import day_of
 from dinflow.core.errors import InputError
 from dinflow.core.fingerprint import fingerprint
 from dinflow.core.lake import Lake
-from dinflow.core.manifest import Day, Manifest, Partition, Source, Span
+from dinflow.core.manifest import Day, Manifest, Origin, Partition, Source, Span
 from dinflow.core.settings import Settings
-from dinflow.core.sources import SourceFile, list_files
-from dinflow.jobs.events import accepted, day_totals, kept, mark_duplicates, needed_columns, parse_events, rejected
+from dinflow.core.sources import SourceFile
+from dinflow.jobs.attribution import settle
+from dinflow.jobs.events import accepted, day_totals, kept, rejected
+from dinflow.jobs.origins import Files, input_files
+from dinflow.jobs.parsing import parse_files
 from dinflow.jobs.plan import reading_stamp, source_name, unread_files
-from dinflow.jobs.reading import path_of, read_folders, read_table
+from dinflow.jobs.reading import path_of, read_folders
 from dinflow.jobs.rejects import refuse_if_too_many
 from dinflow.jobs.rotation import overlaps, replaced_from
 
@@ -41,14 +44,14 @@ class Revision:
 
     events: DataFrame
     days: dict[date, Day]
+    sizes: dict[date, int]
     replaced: list[Partition]
     cuts: dict[str, int]
     """For the key of a file's earlier reading, the time from which its rows are replaced."""
 
 
-def take_in(spark: SparkSession, files: list[SourceFile], settings: Settings) -> Intake:
-    rows = read_table(spark, files, settings.events, "events", needed_columns(settings.events))
-    parsed = parse_events(rows, settings.events).cache()
+def take_in(spark: SparkSession, files: Files, settings: Settings) -> Intake:
+    parsed = parse_files(spark, files, settings).cache()
     time = F.when(F.col("reason").isNull(), F.col("time"))
     totals = parsed.groupBy("file").agg(
         F.count("*").alias("rows"),
@@ -59,10 +62,10 @@ def take_in(spark: SparkSession, files: list[SourceFile], settings: Settings) ->
     )
     by_path = {path_of(row.file): row for row in totals.collect()}
     sources, keys = {}, {}
-    for file in files:
+    for file, origin in files.items():
         name = source_name(file, settings)
         row = by_path.pop(_path(file), None)
-        sources[name] = _source(file, name, row)
+        sources[name] = _source(file, name, origin, row)
         if row:
             keys[row.file] = sources[name].key
     if by_path:
@@ -79,38 +82,52 @@ def starting_point(manifest: Manifest, settings: Settings, lake: Lake) -> Manife
     stamp = reading_stamp(settings)
     if manifest.stamps.get("events") == stamp:
         return manifest
-    present = {source_name(file, settings) for file in list_files(settings.events.path, "events.path")}
+    present = {source_name(file, settings) for file in input_files(settings)}
     for name, source in manifest.sources.items():
         if source.rotated or (source.span and name not in present):
             raise InputError(
-                f"`events` or `timezone` has changed, so every file must be read again, but the lake holds rows "
-                f"that are no longer in {name}. Undo the change, or delete {lake.location} to start from the "
+                f"`events`, `clicks` or `timezone` has changed, so every file must be read again, but the lake holds "
+                f"rows that are no longer in {name}. Undo the change, or delete {lake.location} to start from the "
                 "files that are there now."
             )
     forgotten = {"days": {}, "events": [], "sources": {}, "rejects": [], "stamps": manifest.stamps | {"events": stamp}}
     return manifest.model_copy(update=forgotten)
 
 
-def revise(spark: SparkSession, lake: Lake, manifest: Manifest, intake: Intake, zone: str) -> Revision:
-    """Merge the intake with the partitions that hold its days, or rows that it replaces."""
-    cuts = _cuts(spark, lake, manifest, intake, zone)
+def revise(spark: SparkSession, lake: Lake, manifest: Manifest, intake: Intake, settings: Settings) -> Revision:
+    """Merge the intake with the partitions that hold its days, rows that it replaces, or rows that it may join."""
+    served = any(source.origin == "feedback" for source in (manifest.sources | intake.sources).values())
+    reach = timedelta(days=1 if served or settings.clicks else 0)
+    cuts = _cuts(spark, lake, manifest, intake, settings)
     ranges = [(row.day, row.day) for row in intake.events.select("day").distinct().collect()]
     for old in manifest.sources.values():
         if old.span and old.key in cuts:
-            ranges.append((day_of(cuts[old.key], zone), day_of(old.span.last, zone)))
-    replaced = _overlapping(manifest.events, ranges)
+            ranges.append(_days_of(cuts[old.key], old.span.last, settings))
+    replaced = _overlapping(manifest.events, [(first - reach, last + reach) for first, last in ranges])
     events = intake.events
+    # Rows at the edge of a partition are joined again, so they need those beyond it, which are not written.
+    edges = [day for part in replaced for day in (part.first_day - reach, part.last_day + reach)]
+    beyond = [part for part in _overlapping(manifest.events, [(day, day) for day in edges]) if part not in replaced]
     if replaced:
         lookup = pa.table({"key": pa.array(cuts, pa.string()), "cut": pa.array(cuts.values(), pa.int64())})
         superseded = (F.col("source") == F.col("key")) & (F.col("time") >= F.col("cut"))
         stored = read_events(spark, lake, replaced).drop("duplicate")
         events = events.unionByName(stored.join(F.broadcast(spark.createDataFrame(lookup)), superseded, "left_anti"))
-    events = mark_duplicates(events).cache()
+    if beyond:
+        events = events.unionByName(read_events(spark, lake, beyond).drop("duplicate").where(F.col("day").isin(edges)))
+    events = settle(events, settings, served)
+    for part in beyond:
+        events = events.where(~F.col("day").between(part.first_day, part.last_day))
+    events = events.cache()
     days = {
         row.day: Day(events=row.events, positives=row.positives, digest=row.digest, fingerprint="")
         for row in day_totals(kept(events)).collect()
     }
-    return Revision(events, days, replaced, cuts)
+    sizes = {day: totals.events for day, totals in days.items()}
+    if reach:
+        # A day may hold clicks alone.
+        sizes = {row.day: row["count"] for row in events.groupBy("day").count().collect()}
+    return Revision(events, days, sizes, replaced, cuts)
 
 
 def ingest(
@@ -118,11 +135,11 @@ def ingest(
 ) -> tuple[Manifest, tuple[Intake, Revision] | None]:
     """The manifest with the days as they will be, and what must be written to make that true."""
     manifest = starting_point(manifest, settings, lake)
-    files = unread_files(settings, manifest, list_files(settings.events.path, "events.path"))
+    files = unread_files(settings, manifest)
     if not files:
         return manifest, None
     intake = take_in(spark, files, settings)
-    revision = revise(spark, lake, manifest, intake, settings.timezone)
+    revision = revise(spark, lake, manifest, intake, settings)
     days = {
         day: totals
         for day, totals in manifest.days.items()
@@ -138,7 +155,7 @@ def ingest(
 
 def write_events(lake: Lake, manifest: Manifest, intake: Intake, revision: Revision) -> Manifest:
     partitions = [part for part in manifest.events if part not in revision.replaced]
-    if ranges := _ranges(revision.days, partitions):
+    if ranges := _ranges(revision.sizes, partitions):
         folder = lake.new_folder("events")
         starts = F.lit([first for first, _ in ranges])
         part = F.size(F.filter(starts, lambda start: start <= F.col("day"))) - 1
@@ -165,9 +182,9 @@ def read_events(spark: SparkSession, lake: Lake, partitions: list[Partition]) ->
     return read_folders(spark, lake, (part.folder for part in partitions))
 
 
-def _cuts(spark: SparkSession, lake: Lake, manifest: Manifest, intake: Intake, zone: str) -> dict[str, int]:
+def _cuts(spark: SparkSession, lake: Lake, manifest: Manifest, intake: Intake, settings: Settings) -> dict[str, int]:
     changed = [(manifest.sources[name], new) for name, new in intake.sources.items() if name in manifest.sources]
-    spans = [(day_of(old.span.first, zone), day_of(old.span.last, zone)) for old, _ in changed if old.span]
+    spans = [_days_of(old.span.first, old.span.last, settings) for old, _ in changed if old.span]
     if not (partitions := _overlapping(manifest.events, spans)):
         return {}
     old_keys = {new.key: old.key for old, new in changed}
@@ -178,23 +195,27 @@ def _cuts(spark: SparkSession, lake: Lake, manifest: Manifest, intake: Intake, z
     return {old.key: cut for old, new in changed if (cut := replaced_from(old, new, shared.get(old.key))) is not None}
 
 
+def _days_of(first: int, last: int, settings: Settings) -> tuple[date, date]:
+    return day_of(first + settings.day_lead, settings.timezone), day_of(last + settings.day_lead, settings.timezone)
+
+
 def _overlapping(partitions: list[Partition], ranges: list[tuple[date, date]]) -> list[Partition]:
     return [
         part for part in partitions if any(part.first_day <= end and start <= part.last_day for start, end in ranges)
     ]
 
 
-def _ranges(days: dict[date, Day], others: list[Partition]) -> list[tuple[date, date]]:
+def _ranges(days: dict[date, int], others: list[Partition]) -> list[tuple[date, date]]:
     """Cut the days into ranges of bounded size that reach over none of the other partitions."""
     ranges: list[tuple[date, date]] = []
     size = 0
     for day in sorted(days):
-        size += days[day].events
+        size += days[day]
         if ranges and size <= PARTITION_EVENTS and not any(ranges[-1][1] < part.first_day < day for part in others):
             ranges[-1] = (ranges[-1][0], day)
         else:
             ranges.append((day, day))
-            size = days[day].events
+            size = days[day]
     return ranges
 
 
@@ -204,8 +225,10 @@ def _path(file: SourceFile) -> str:
     return file.location.split(urlsplit(file.location).netloc, 1)[1]
 
 
-def _source(file: SourceFile, name: str, row: Row | None) -> Source:
-    source = Source(size=file.size, modified=file.modified, key=fingerprint(name, file.size, file.modified))
+def _source(file: SourceFile, name: str, origin: Origin, row: Row | None) -> Source:
+    source = Source(
+        origin=origin, size=file.size, modified=file.modified, key=fingerprint(name, file.size, file.modified)
+    )
     if row is None:
         return source
     span = None if row.first is None else Span(first=row.first, middle=row.middle, last=row.last)

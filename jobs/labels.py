@@ -25,7 +25,7 @@ def columns_in(label: str, rows: DataFrame) -> list[str]:
     return [name for name in raw_columns(rows) if re.search(rf"(?<!\w){re.escape(name)}(?!\w)", code, re.IGNORECASE)]
 
 
-def with_label(rows: DataFrame, label: str | None) -> DataFrame:
+def with_label(rows: DataFrame, label: str | None, key: str = "events.label") -> DataFrame:
     """Adds LABEL: 1, 0, or null where it cannot be told."""
     if label is None:
         return rows.withColumn(LABEL, F.lit(1))
@@ -40,7 +40,7 @@ def with_label(rows: DataFrame, label: str | None) -> DataFrame:
             # An empty file, as after a rotation, has no columns or types to hold the condition against.
             return rows.withColumn(LABEL, F.lit(None).cast("int"))
         raise InputError(
-            f"`events.label` ({label}) is neither a column nor a Spark SQL condition on the columns "
+            f"`{key}` ({label}) is neither a column nor a Spark SQL condition on the columns "
             f'{", ".join(raw_columns(rows))}: {error.getCondition()}. Write one such as "rating >= 4".'
         ) from error
     value = F.col(LABEL).cast("int") if isinstance(kind, T.BooleanType) else binary(F.col(LABEL).cast("string"))

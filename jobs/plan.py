@@ -13,6 +13,7 @@ from dinflow.core.manifest import Day, Manifest, Partition
 from dinflow.core.settings import Settings
 from dinflow.core.settings.data import Users
 from dinflow.core.sources import SourceFile, list_files
+from dinflow.jobs.origins import Files, input_files
 
 MIN_EVENTS = 200
 STRAGGLER_SHARE = 0.02
@@ -35,12 +36,29 @@ def source_name(file: SourceFile, settings: Settings) -> str:
 def reading_stamp(settings: Settings) -> str:
     events = settings.events
     # Context is stored by position, so its order counts.
-    return fingerprint(events.model_dump(exclude={"path", "max_rejected"}), list(events.context), settings.timezone)
+    tables = [table and table.model_dump(exclude={"path", "max_rejected"}) for table in (events, settings.clicks)]
+    return fingerprint(tables, list(events.context), settings.timezone)
 
 
-def unread_files(settings: Settings, manifest: Manifest, files: list[SourceFile]) -> list[SourceFile]:
+def unread_files(settings: Settings, manifest: Manifest) -> Files:
     known = {name: (source.size, source.modified) for name, source in manifest.sources.items()}
-    return [file for file in files if known.get(source_name(file, settings)) != (file.size, file.modified)]
+    files = input_files(settings).items()
+    return {
+        file: origin for file, origin in files if known.get(source_name(file, settings)) != (file.size, file.modified)
+    }
+
+
+def open_from(settings: Settings, manifest: Manifest, now: int) -> int | None:
+    """The site's clicks are complete up to the newest of them, and the service's up to `now`."""
+    newest = {"clicks": 0, "feedback": 0}
+    for source in manifest.sources.values():
+        if source.span and source.origin in newest:
+            newest[source.origin] = max(newest[source.origin], source.span.last)
+    window = settings.events.attribution_ms
+    times = [now] if newest["feedback"] > now - window else []
+    if settings.clicks:
+        times.append(max(newest.values()))
+    return min(times) - window if times else None
 
 
 def catalogues(settings: Settings) -> dict[str, Users | None]:
@@ -54,7 +72,7 @@ def catalogue_stamps(settings: Settings, section: str) -> dict[str, str]:
         return {f"{section}.shape": "", f"{section}.files": ""}
     files = list_files(table.path, f"{section}.path")
     listing = [(source_name(file, settings), file.size, file.modified) for file in files]
-    shape = table.model_dump(exclude={"path", "separator", "encoding", "columns"})
+    shape = table.model_dump(exclude={"path", "separator", "encoding", "columns", "available"})
     return {
         f"{section}.shape": fingerprint(shape, list(table.features)),
         f"{section}.files": fingerprint(table.model_dump(exclude={"path"}), listing),
@@ -84,7 +102,7 @@ def valid_prefix(samples: list[Partition], days: dict[date, Day]) -> list[Partit
 def last_complete_day(days: dict[date, Day], settings: Settings, now: float) -> date:
     """The last day that ended long enough ago, unless it holds only stragglers."""
     deadline = (now - settings.schedule.lateness_hours * 3600) * 1000
-    ended = [day for day in sorted(days) if day_end(day, settings.timezone) <= deadline]
+    ended = [day for day in sorted(days) if day_end(day, settings.timezone) <= deadline and not days[day].open]
     if not ended:
         raise InputError(
             f"No day of the log ended {settings.schedule.lateness_hours:g} hours ago or more. "
@@ -118,6 +136,11 @@ def choose_days(days: dict[date, Day], order: Order, settings: Settings) -> list
         )
     if not order.for_training:
         return chosen
+    if days[chosen[-1]].open:
+        raise InputError(
+            f"No label of {chosen[-1]} is final yet: its impressions may still be clicked. Wait for later clicks, "
+            "or for `events.attribution_minutes` to pass, or name an earlier day."
+        )
     events = positives = 0
     faults = {}
     for day in sorted(days):
@@ -142,11 +165,18 @@ def _too_little(events: int, positives: int, day: date, settings: Settings) -> s
 
 def is_up_to_date(settings: Settings, manifest: Manifest) -> bool:
     """Whether the lake holds every file as it is now, read with the present settings."""
-    files = list_files(settings.events.path, "events.path")
     stamps = {"events": reading_stamp(settings)}
     for section in catalogues(settings):
         stamps |= catalogue_stamps(settings, section)
-    return stamps == manifest.stamps and not unread_files(settings, manifest, files)
+    return (
+        stamps == manifest.stamps
+        and not unread_files(settings, manifest)
+        and not _windows_have_closed(settings, manifest)
+    )
+
+
+def _windows_have_closed(settings: Settings, manifest: Manifest) -> bool:
+    return manifest.open_from is not None and open_from(settings, manifest, time.time_ns() // 1_000_000) is None
 
 
 def days_if_fresh(settings: Settings, manifest: Manifest, order: Order) -> list[date] | None:

@@ -50,7 +50,7 @@ def read_table(
     """Every column as text, with FILE and MALFORMED. `needed` maps a setting to the column it names."""
     frames = []
     for layout, group in group_by_layout(files, table, section).items():
-        reader, locations = spark.read, [_literal(file.location) for file in group]
+        reader, locations = spark.read, [literal(file.location) for file in group]
         if layout.format == "parquet":
             frame = _parquet(reader, locations, layout)
         elif layout.format == "json":
@@ -66,10 +66,10 @@ def read_table(
 
 
 def read_folders(spark: SparkSession, lake: Lake, folders: Iterable[str]) -> DataFrame:
-    return spark.read.parquet(*(_literal(lake.uri(folder)) for folder in folders))
+    return spark.read.parquet(*(literal(lake.uri(folder)) for folder in folders))
 
 
-def _literal(location: str) -> str:
+def literal(location: str) -> str:
     """Escaped, so that a bracket is no pattern. With `__globPaths__` off, Spark reads n such paths n times each."""
     return re.sub(r"[\\*?\[\]{}]", r"\\\g<0>", location)
 

@@ -31,6 +31,7 @@ def _mend(reason: str, events: Events) -> str:
         reasons.BAD_TEXT: f"Set `events.encoding` to the file's, which is not {events.encoding}.",
         reasons.NO_USER: "Mend the rows or `events.user`.",
         reasons.NO_ITEM: "Mend the rows or `events.item`.",
+        reasons.NO_REQUEST: "With `clicks`, every row of both tables needs its request.",
         reasons.BAD_TIME: "`events.time` must hold epoch times, or text like 2024-05-31 18:30:00, from 1971 to 2099.",
         reasons.BAD_LABEL: "`events.label` must come out true or false; wrap it in coalesce(..., false) for gaps.",
         reasons.BAD_NUMBER: "Mend the rows, or make the column a category in `events.context`.",

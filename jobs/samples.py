@@ -3,8 +3,9 @@
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
+from dinflow.core.days import HOUR_MS
 from dinflow.core.settings.data import Samples
-from dinflow.jobs.events import context_columns
+from dinflow.jobs.events import NEVER, context_columns
 from dinflow.jobs.negatives import with_draws, without
 from dinflow.jobs.sequences import history, sequence, with_history_ends
 
@@ -48,5 +49,7 @@ def _by_user(events: DataFrame, past: DataFrame) -> DataFrame:
         *context,
     )
     samples = F.sort_array(F.collect_list(F.when(F.col("day").isNotNull(), fields)))
-    by_user = with_history_ends(events, past).groupBy("user_id")
-    return by_user.agg(sequence(1).alias("taken"), sequence(0).alias("passed"), samples.alias("samples"))
+    # An anonymous id has no history to share, and may have a large part of the log.
+    anonymous_hour = F.when(F.col("known") == NEVER, F.floor(F.col("request_time") / HOUR_MS))
+    by_user = with_history_ends(events, past).groupBy("user_id", anonymous_hour.alias("hour"))
+    return by_user.agg(sequence(1).alias("taken"), sequence(0).alias("passed"), samples.alias("samples")).drop("hour")

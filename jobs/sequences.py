@@ -6,16 +6,25 @@ from pyspark.sql import Column, DataFrame, Window, WindowSpec
 from pyspark.sql import functions as F
 
 from dinflow.core.settings.data import Samples
+from dinflow.jobs.events import NEVER
 
 BEHAVIOUR = ["user_id", "item_id", "time", "label"]
 
 
-def tails(behaviours: DataFrame, limits: Samples) -> DataFrame:
-    """The newest behaviours of each user: all of the past that a later history can reach."""
-    newest_first = Window.partitionBy("user_id", "label").orderBy(F.desc("time"), F.desc("item_id"))
+def behaviours_of(events: DataFrame) -> DataFrame:
+    """Each at the time from which it is in histories."""
+    known = events.select("user_id", "item_id", F.coalesce("known", "time").alias("time"), "label")
+    return known.where(F.col("time") < NEVER)
+
+
+def tails(behaviours: DataFrame, limits: Samples, end: int) -> DataFrame:
+    """The newest behaviours of each user: all of the past that a history from `end` on can reach."""
+    # One that is known only after the end must not take the place of one that a request before then needs.
+    pending = F.col("time") >= end
+    newest_first = Window.partitionBy("user_id", "label").orderBy(pending, F.desc("time"), F.desc("item_id"))
     limit = F.when(F.col("label") == 1, limits.history).otherwise(limits.passed_history)
     ranked = behaviours.select(*BEHAVIOUR, F.row_number().over(newest_first).alias("age"))
-    return ranked.where(F.col("age") <= limit).drop("age")
+    return ranked.where((F.col("age") <= limit) | pending).drop("age")
 
 
 def same_request(events: DataFrame) -> WindowSpec:
@@ -31,7 +40,7 @@ def at_request_start(name: str, events: DataFrame) -> Column:
 
 
 def with_history_ends(events: DataFrame, past: DataFrame) -> DataFrame:
-    """The events and their users' past, whose `day` is null.
+    """The events and their users' other behaviours, whose `day` is null. `past` must have those with a `known`.
 
     Adds `request_time`, and `taken_end` and `passed_end`: how many behaviours of each kind are strictly earlier.
     """
@@ -40,8 +49,8 @@ def with_history_ends(events: DataFrame, past: DataFrame) -> DataFrame:
     earlier = Window.partitionBy("user_id").orderBy("time").rangeBetween(Window.unboundedPreceding, -1)
     counted = behaviours.withColumns(
         {
-            "taken_end": F.count_if(F.col("label") == 1).over(earlier).cast("int"),
-            "passed_end": F.count_if(F.col("label") == 0).over(earlier).cast("int"),
+            "taken_end": F.count_if(_is_behaviour(1)).over(earlier).cast("int"),
+            "passed_end": F.count_if(_is_behaviour(0)).over(earlier).cast("int"),
         }
     )
     starts = {"request_time": "time", "taken_end": "taken_end", "passed_end": "passed_end"}
@@ -50,9 +59,13 @@ def with_history_ends(events: DataFrame, past: DataFrame) -> DataFrame:
 
 def sequence(label: int) -> Column:
     """An aggregate: the behaviours with this label as (item, time), sorted by time and then item."""
-    behaviour = F.when(F.col("label") == label, F.struct("time", "item_id"))
+    behaviour = F.when(_is_behaviour(label), F.struct("time", "item_id"))
     ordered = F.sort_array(F.collect_list(behaviour))
     return F.transform(ordered, lambda one: F.struct(one["item_id"].alias("item"), one["time"].alias("time")))
+
+
+def _is_behaviour(label: int) -> Column:
+    return (F.col("label") == label) & F.col("known").isNull()
 
 
 def history(behaviours: Column, end: Column, limit: int) -> Column:

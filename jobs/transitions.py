@@ -18,7 +18,7 @@ def samples_within(users: DataFrame, start: int, until: int) -> DataFrame:
     return users.withColumn("samples", wanted).where(F.size("samples") > 0)
 
 
-def returns(users: DataFrame, start: int, until: int, gone_after: int) -> DataFrame:
+def returns(users: DataFrame, start: int, until: int, gone_after: int, anonymous: list[str]) -> DataFrame:
     """A row for each request. With no next one, the user is `gone` only once `gone_after` milliseconds have passed.
 
     `next_activeness` is the level at the next request, or when the user came to count as gone, or else null.
@@ -26,11 +26,13 @@ def returns(users: DataFrame, start: int, until: int, gone_after: int) -> DataFr
     earlier = F.filter(F.concat("taken.time", "passed.time"), lambda time: time < start)
     times = F.concat(F.slice(F.reverse(F.sort_array(F.array_distinct(earlier))), 1, REMEMBERED_RETURNS), "samples.time")
     visits = users.select("user_id", F.explode(times).alias("time")).repartition("user_id").distinct()
-    in_order = Window.partitionBy("user_id").orderBy("time")
+    # Each anonymous request is somebody's only one.
+    is_anonymous = F.col("user_id").isin(anonymous)
+    in_order = Window.partitionBy("user_id", F.when(is_anonymous, F.col("time"))).orderBy("time")
     recent = visits.withColumn("recent", F.collect_list("time").over(in_order.rowsBetween(-REMEMBERED_RETURNS, 0)))
     levels = recent.where(F.col("time") >= start).select("user_id", "time", _level(F.col("recent")).alias("activeness"))
     next_time = F.lead("time").over(in_order)
-    gone = next_time.isNull() & (F.col("time") + gone_after <= until)
+    gone = next_time.isNull() & (is_anonymous | (F.col("time") + gone_after <= until))
     left_at = activeness.faded(F.col("activeness"), F.lit(gone_after), F.exp)
     next_activeness = F.when(gone, left_at).otherwise(F.lead("activeness").over(in_order))
     return levels.select(

@@ -6,18 +6,27 @@ from pathlib import Path
 import pytest
 from ruamel.yaml import YAML
 
+from dinflow.core.settings.drn import Drn
 from dinflow.core.settings.learning import Training
+from dinflow.core.settings.operation import Recommend
 
 ROOT = Path(__file__).parents[1]
 
 
+def listed_in(page):
+    table = (ROOT / "docs" / page).read_text().partition("| key under")[2].partition("\n\n")[0]
+    return {key: YAML(typ="safe").load(value) for key, value in re.findall(r"^\| `(\w+)` \| (.+?) \|", table, re.M)}
+
+
 @pytest.mark.parametrize("model", [None, "afm", "din", "dien"])
 def test_the_settings_of_training_are_listed_with_their_defaults(model):
-    page = (ROOT / "docs" / (f"models/{model}.md" if model else "training.md")).read_text()
-    table = page.partition("| key under")[2].partition("\n\n")[0]
-    listed = {key: YAML(typ="safe").load(value) for key, value in re.findall(r"^\| `(\w+)` \| (.+?) \|", table, re.M)}
-    defaults = Training().model_dump()
+    listed, defaults = listed_in(f"models/{model}.md" if model else "training.md"), Training().model_dump()
     assert listed == (defaults[model] if model else {k: v for k, v in defaults.items() if not isinstance(v, dict)})
+
+
+@pytest.mark.parametrize(("page", "section"), [("drn", Drn), ("serving", Recommend)])
+def test_so_are_those_of_drn_and_of_recommendations(page, section):
+    assert listed_in(f"{page}.md") == section().model_dump()
 
 
 def test_links_lead_somewhere():

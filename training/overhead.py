@@ -20,4 +20,9 @@ class Traced:
                 lambda *values: self._function(*tf.nest.pack_sequence_as(arguments, values)), autograph=False
             )
             self._graph = function.get_concrete_function(*flat)
-        return self._graph(*flat)
+            self._types = [output.dtype for output in self._graph.outputs]
+        # Calling the graph itself would check and cast each argument, which is a quarter of a small model's step.
+        results = tf.raw_ops.StatefulPartitionedCall(
+            args=flat + self._graph.captured_inputs, Tout=self._types, f=self._graph
+        )
+        return tf.nest.pack_sequence_as(self._graph.structured_outputs, results) if self._types else None

@@ -11,12 +11,15 @@ XLA_FLAGS = "--xla_cpu_prefer_vector_width=512 --xla_cpu_experimental_ynn_fusion
 KEPT_STEPS = 100  # about a megabyte each
 
 
+def tensorflow_environment() -> dict[str, str]:
+    # oneDNN's kernels gain nothing on operations this small, and it announces itself at every start.
+    wanted = {"TF_CPP_MIN_LOG_LEVEL": "3", "TF_ENABLE_ONEDNN_OPTS": "0", "XLA_FLAGS": XLA_FLAGS}
+    return {name: os.environ.get(name, value) for name, value in wanted.items()}
+
+
 def start_tensorflow(home: Path | None) -> None:
     """Compiled steps are kept under `home`, since compiling is most of a small day's training."""
-    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-    # Its kernels gain nothing on operations this small, and it announces itself at every start.
-    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
-    os.environ.setdefault("XLA_FLAGS", XLA_FLAGS)
+    os.environ |= tensorflow_environment()
     if home:
         # Compiled code suits one processor, and machines may share a home.
         cache = home / "compiled" / f"{platform.node()}-{version('tensorflow')}"

@@ -32,6 +32,9 @@ def check(config: Config = DEFAULT_CONFIG, as_json: AsJson = False) -> None:
         if name == "rejected":
             for reason, rows in report["reasons"].items():
                 table.add_row(f"  {reason}", f"{rows:,}")
+    if report["clicks"]:
+        table.add_row("clicks", f"{report['clicks']:,}")
+        table.add_row("  with no impression", f"{report['clicks_without_impression']:,}")
     table.add_row("first day", report["first_day"])
     table.add_row("last day", report["last_day"])
     console.print(table)
@@ -44,16 +47,21 @@ def export_samples(
 ) -> None:
     """Write the samples of a day, or of a range of days, to one flat Parquet file."""
     _require_events(config)
-    out = out.resolve()
-    nearest = next(folder for folder in out.parents if folder.exists())
-    if out.is_dir() or not nearest.is_dir() or not os.access(nearest, os.W_OK):
-        raise InputError(f"Cannot write a file at {out}. Give --out a file name in a folder that you can write to.")
-    out.parent.mkdir(parents=True, exist_ok=True)
+    out = writable(out)
     report = submit(config, "export", {"--from": first, "--day": day, "--out": out})
     if as_json:
         emit_json(report | {"out": str(out)})
     else:
         console.print(f"Wrote {report['rows']:,} samples to {out}", markup=False, soft_wrap=True)
+
+
+def writable(out: Path) -> Path:
+    out = out.resolve()
+    nearest = next((folder for folder in out.parents if folder.exists()), out)
+    if out.is_dir() or not nearest.is_dir() or not os.access(nearest, os.W_OK):
+        raise InputError(f"Cannot write a file at {out}. Give --out a file name in a folder that you can write to.")
+    out.parent.mkdir(parents=True, exist_ok=True)
+    return out
 
 
 def _require_events(config: Path) -> None:

@@ -3,6 +3,8 @@
 import json
 import time
 from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from uuid import uuid4
 
 import pyarrow as pa
@@ -82,6 +84,17 @@ class Lake:
 
     def schema(self, folder: str) -> pa.Schema:
         return pq.ParquetDataset(f"{self._root}/{folder}", filesystem=self._files).schema
+
+    @contextmanager
+    def borrowed(self, file: Path) -> Iterator[str]:
+        """The URI of a passing copy of a local file, for Spark's workers to read."""
+        folder = self.new_folder("exports")
+        self._files.create_dir(f"{self._root}/{folder}")
+        try:
+            fs.copy_files(str(file), f"{self._root}/{folder}/copy.parquet", destination_filesystem=self._files)
+            yield self.uri(folder)
+        finally:
+            self.discard(folder)
 
     def discard(self, folder: str) -> None:
         """Delete a folder that no manifest names."""

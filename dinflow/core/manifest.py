@@ -1,10 +1,13 @@
 """The list of what the lake holds. A folder that no manifest names does not exist."""
 
 from datetime import date
+from typing import Literal
 
 from pydantic import BaseModel
 
 FORMAT = 1
+
+Origin = Literal["events", "clicks", "feedback"]
 
 
 class Day(BaseModel):
@@ -16,6 +19,8 @@ class Day(BaseModel):
     """Of the day's events, every earlier day's, and the settings that shape samples."""
     digest: str = ""
     """Of the day's events alone."""
+    open: bool = False
+    """Whether all of them lie after the manifest's `open_from`."""
 
 
 class Partition(BaseModel):
@@ -46,6 +51,7 @@ class Source(BaseModel):
     rows: int = 0
     rejected: int = 0
     span: Span | None = None
+    origin: Origin = "events"
     rotated: bool = False
     """Whether the lake holds rows that the file held once and holds no more."""
 
@@ -90,6 +96,8 @@ class Manifest(BaseModel):
     sources: dict[str, Source] = {}
     stamps: dict[str, str] = {}
     """Fingerprints of the settings and files from which each table was made."""
+    open_from: int | None = None
+    """Epoch milliseconds. An impression from then on may yet get a click that the lake does not have."""
     retired: dict[str, float] = {}
     """Folders that an earlier manifest named, and the epoch second at which they were replaced."""
 
@@ -97,6 +105,10 @@ class Manifest(BaseModel):
         parts = {part.folder for part in (*self.samples, *self.events, *self.tails)}
         others = {snapshot.folder for snapshot in (*self.items, *self.users)} | set(self.rejects)
         return parts | others | {each.folder for each in self.transitions}
+
+    def settled(self, time: int) -> int:
+        """That time, or the earlier one up to which labels are final."""
+        return time if self.open_from is None else min(time, self.open_from)
 
     def built_days(self) -> list[date]:
         """Days that have samples, oldest first. The lake's later days are still partial."""

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Literal
 from pydantic import TypeAdapter, ValidationError
 
 from dinflow.core.days import day_of
+from dinflow.core.errors import InputError
 from dinflow.core.locks import lock
 from dinflow.core.settings import Settings
 from dinflow.core.store import Store
@@ -92,6 +93,15 @@ class Registry(Store):
     def alias(self, name: str) -> Version | None:
         number = self.client.get_registered_model(self.name).aliases.get(name)
         return None if number is None else self._read(self.client.get_model_version(self.name, str(number)))
+
+    def champion(self) -> Version:
+        """Raises InputError if there is none."""
+        if (champion := self.alias(CHAMPION)) is None:
+            trains = "dinflow drn update" if self.policy == "drn" else "dinflow run"
+            raise InputError(
+                f"{self.name} has no champion. `{trains}` trains one, and `dinflow status` lists the versions."
+            )
+        return champion
 
     def uri(self, version: Version | int) -> str:
         return f"models:/{self.name}/{version.version if isinstance(version, Version) else version}"

@@ -16,6 +16,7 @@ from dinflow.core.errors import DinflowError, InputError
 from dinflow.core.java import java_environment
 from dinflow.core.settings import Settings, load_settings
 from dinflow.pipeline import class_archive
+from dinflow.training.runtime import tensorflow_environment
 
 # Below this, a JVM that skips its optimising compiler finishes sooner.
 SMALL_INPUT_BYTES = 16 << 20
@@ -97,6 +98,7 @@ def _submission(settings: Settings) -> Submission:
         "spark.sql.parquet.compression.codec": "zstd",
         # A row is a user's whole sequence, so the default batch of 4,096 can be very large.
         "spark.sql.parquet.columnarReaderBatchSize": "512",
+        **{f"spark.executorEnv.{name}": value for name, value in tensorflow_environment().items()},
     }
     environment = java_environment() | {
         "PYSPARK_PYTHON": sys.executable,

@@ -43,4 +43,4 @@ def work_fingerprint(window: "Window", model: str) -> str:
     from dinflow.training.lineage import recipe
 
     snapshots = [snapshot and snapshot.fingerprint for snapshot in (window.items, window.users)]
-    return fingerprint(recipe(window.settings, model), window.data_fingerprint, snapshots)
+    return fingerprint(recipe(window.settings, model), window.data_fingerprint, snapshots, window.span.end)

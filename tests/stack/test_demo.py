@@ -42,3 +42,4 @@ def test_the_demo_trains_both_models_on_three_days_and_ends_with_a_champion(tmp_
     trained = sorted((version["day"], version["model"]) for version in status["versions"])
     assert trained == [(str(day), model) for day in DEMO_DAYS for model in ("dien", "din")]
     assert status["champion"]["auc"] > 0.65
+    assert status["drn"]["champion"]["day"] == str(DEMO_DAYS[-1])

@@ -115,21 +115,28 @@ def test_kuairand_reaches_a_champion_under_the_real_scheduler(kuairand, tmp_path
         token = session.post(f"{airflow}/auth/token", json={"username": "admin", "password": password}).json()
         session.headers["Authorization"] = f"Bearer {token['access_token']}"
         trigger = {"dag_run_id": "one", "logical_date": None, "conf": {"day": DAY}}
-        session.post(runs, json=trigger).raise_for_status()
-        watch.until(lambda: session.get(f"{runs}/one").json()["state"] in ("success", "failed"), 1500)
+        # Both at once, on an empty lake.
+        both = runs, runs.replace("_daily", "_drn_major_update")
+        for each in both:
+            session.post(each, json=trigger).raise_for_status()
+        watch.until(
+            lambda: {session.get(f"{each}/one").json()["state"] for each in both} <= {"success", "failed"}, 1500
+        )
+        assert session.get(f"{both[1]}/one").json()["state"] == "success"
 
         tasks = session.get(f"{runs}/one/taskInstances").json()["task_instances"]
         expected = ["wait_for_data", "build", *(f"train_{model}" for model in home.settings.models), "gate"]
         assert {task["task_id"]: task["state"] for task in tasks} == dict.fromkeys(expected, "success")
         assert "spark-submit" in session.get(f"{runs}/one/taskInstances/build/logs/1").text
         del session.headers["Authorization"]
-        champion = session.get(
-            f"http://127.0.0.1:{mlflow_port}/api/2.0/mlflow/registered-models/alias",
-            params={"name": f"{home.settings.name}-ranker", "alias": "champion"},
-        ).json()["model_version"]
-        tags = {tag["key"]: tag["value"] for tag in champion["tags"]}
-        assert tags["day"] == DAY
-        assert float(tags["auc"]) > 0.6
+        for policy in ("ranker", "drn"):
+            champion = session.get(
+                f"http://127.0.0.1:{mlflow_port}/api/2.0/mlflow/registered-models/alias",
+                params={"name": f"{home.settings.name}-{policy}", "alias": "champion"},
+            ).json()["model_version"]
+            tags = {tag["key"]: tag["value"] for tag in champion["tags"]}
+            assert tags["day"] == DAY
+            assert float(tags["auc"]) > 0.6
     finally:
         session.close()
         up.terminate()

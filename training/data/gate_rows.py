@@ -40,13 +40,19 @@ def gate_rows(settings: Settings, day: date) -> GateRows:
 def newest_rows(window: Window) -> GateRows:
     span = window.split.gate
     requests, labels = read_rows(window, span)
-    sizes = requests["candidates"].map(len).to_numpy()
-    users, times = (np.repeat(requests[column].to_numpy(), sizes) for column in ("user_id", "time"))
+    users, times = users_and_times(window.settings, requests)
     statistics, before = ItemStatistics(window), np.full(len(labels), span.start)
     items = pa.array(requests["candidates"].explode(), pa.string())
     counts = statistics.counts(items, before)
     popularity = counts[1] if window.settings.sampled else statistics.click_rates(items, before)
     return GateRows(requests, labels, users, times, popularity, counts.sum(0) == 0)
+
+
+def users_and_times(settings: Settings, requests: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    """For each candidate. An anonymous request counts as a user of its own, or the bootstrap would draw all as one."""
+    users, times, sizes = requests["user_id"], requests["time"], requests["candidates"].map(len)
+    users = users.mask(users.isin(settings.events.anonymous), users + "\0" + times.astype(str))
+    return np.repeat(users.to_numpy(), sizes), np.repeat(times.to_numpy(), sizes)
 
 
 def sample_rows(window: Window, span: Span, candidates: int) -> tuple[pd.DataFrame, np.ndarray]:

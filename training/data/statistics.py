@@ -5,7 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.special import logit
 
-from dinflow.core.days import DAY_MS, day_start
+from dinflow.core.days import DAY_MS
 from dinflow.training.data.vocabulary import Vocabulary
 from dinflow.training.data.window import Window
 
@@ -23,7 +23,7 @@ class ItemStatistics:
         counts = pa.concat_tables(window.lake.table(folder, within) for folder in folders)
         ids = counts["item_id"].combine_chunks()
         self.items = Vocabulary(ids.unique().to_pylist(), unknown=0)
-        starts = [day_start(day, window.settings.timezone) for day in window.counted_days]
+        starts = [window.settings.start_of(day) for day in window.counted_days]
         self._starts = np.array([*starts, window.span.end])
         self._firsts = np.maximum(np.arange(len(self._starts)) - window.look_back, 0)
         days = np.searchsorted(np.array(window.counted_days, "datetime64[D]"), counts["day"].to_numpy())

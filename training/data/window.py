@@ -6,7 +6,6 @@ from functools import cached_property
 
 import numpy as np
 
-from dinflow.core.days import day_end, day_start
 from dinflow.core.errors import InputError
 from dinflow.core.lake import Lake
 from dinflow.core.settings import Settings
@@ -34,7 +33,7 @@ class Window(SampleRows):
         totals = np.cumsum([manifest.days[built].events for built in days])
         wanted = max(MIN_DAYS, int(np.searchsorted(totals, settings.training.window_events)) + 1)
         self.days = days[:wanted][::-1]
-        span = Span(day_start(self.days[0], settings.timezone), day_end(day, settings.timezone))
+        span = Span(settings.start_of(self.days[0]), manifest.settled(settings.end_of(day)))
         folders = [partition.folder for partition in manifest.samples_between(self.days[0], day)]
         super().__init__(settings, manifest, day, folders, span)
         self.look_back = max(MIN_LOOK_BACK, len(self.days))

@@ -35,7 +35,7 @@ class DrnFeatures(tf.Module):
         ]
         click_shares = matched[0] / (1 + tf.tile(activity[0], [1, self.catalogue.item_fields]))[:, None]
 
-        clicks_by_property = _by_window(histories[0], histories[0].vectors, windows[0])
+        clicks_by_property = _by_window(histories[0], histories[0].vectors[:, None], windows[0])[:, 0]
         user = [tf.math.log1p(clicks_by_property) / 2, with_balance(activity)]
         context = [_clock(batch.times), self._one_hot(self.catalogue.side_rows(batch), SIDE_SLOTS), of_request]
         item = [self.counts(self.catalogue.listed(batch.candidates), batch.times), own_properties, of_item]
@@ -52,10 +52,9 @@ def _windows(history: History) -> tf.Tensor:
 
 
 def _by_window(history: History, values: tf.Tensor, windows: tf.Tensor) -> tf.Tensor:
-    """[slots, ..., size] to each request's sums, [requests, ..., size * windows]."""
-    within = tf.reshape(windows, [-1, *[1] * (values.shape.rank - 1), len(WINDOW_HOURS)])
-    sums = history.total(values[..., None] * within)
-    return tf.reshape(sums, [*tf.unstack(tf.shape(sums))[:-2], values.shape[-1] * len(WINDOW_HOURS)])
+    """[slots, candidates, size] to each request's sums, [requests, candidates, size * windows]."""
+    sums = history.total(values[..., None] * windows[:, None, None])
+    return tf.reshape(sums, [*tf.unstack(tf.shape(sums))[:2], values.shape[-1] * len(WINDOW_HOURS)])
 
 
 def _clock(times: tf.Tensor) -> tf.Tensor:

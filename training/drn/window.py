@@ -9,7 +9,7 @@ from dinflow.core.days import HOUR_MS, day_of
 from dinflow.core.errors import DinflowError
 from dinflow.core.lake import Lake
 from dinflow.core.settings import Settings
-from dinflow.training.data.gate_rows import GateRows, read_rows
+from dinflow.training.data.gate_rows import GateRows, read_rows, users_and_times
 from dinflow.training.data.sample_rows import SampleRows, Span
 from dinflow.training.data.statistics import smoothed
 from dinflow.training.data.window import MIN_LOOK_BACK
@@ -21,7 +21,7 @@ class ReplayWindow(SampleRows):
         built = next((each for each in manifest.transitions if each.cutoff == cutoff), None)
         if built is None:
             raise DinflowError("The lake has no transitions for this time. Build them again: clear the run's tasks.")
-        day, span = day_of(built.until - 1, settings.timezone), Span(built.start, built.until)
+        day, span = day_of(built.until + settings.day_lead - 1, settings.timezone), Span(built.start, built.until)
         super().__init__(settings, manifest, day, [built.folder], span)
         self.data_fingerprint = built.fingerprint
 
@@ -43,7 +43,7 @@ class ReplayWindow(SampleRows):
         items, sizes = samples["candidates"].explode().to_numpy(), samples["candidates"].map(len).to_numpy()
         candidates = np.split(items, (np.cumsum(sizes) - sizes)[starts[1:]])
         requests = samples.iloc[starts].reset_index(drop=True).assign(candidates=[each.tolist() for each in candidates])
-        users, times = (np.repeat(samples[column].to_numpy(), sizes) for column in ("user_id", "time"))
+        users, times = users_and_times(self.settings, samples)
         counts, before = self.table("counts"), (self.gate.start - self.span.end) // HOUR_MS
         recent = counts[counts["hour"].between(before - 24 * self._look_back(), before - 1)]
         totals = recent.groupby("item_id")[["shown", "taken"]].sum()

@@ -42,9 +42,9 @@ def shared_keys(history: History, candidate_keys: tf.Tensor, single_fields: int)
     """[slots, candidates, item fields]: 1 for an equal id or feature, and the share of the candidate's categories."""
     # -1 is unknown, and two unknown values are no match.
     own, wanted = history.keys[:, None], history.spread(tf.where(candidate_keys < 0, -2, candidate_keys))
-    shared = [tf.cast(own[..., :single_fields] == wanted[..., :single_fields], tf.float32)]
+    shared = [tf.cast(tf.equal(own[..., :single_fields], wanted[..., :single_fields]), tf.float32)]
     if own.shape[-1] > single_fields:
-        equal = tf.cast(own[..., single_fields:, None] == wanted[..., None, single_fields:], tf.float32)
+        equal = tf.cast(tf.equal(own[..., single_fields:, None], wanted[..., None, single_fields:]), tf.float32)
         listed = tf.reduce_sum(tf.cast(wanted[..., single_fields:] >= 0, tf.float32), -1)
         shared.append((tf.reduce_sum(equal, [-2, -1]) / tf.maximum(listed, 1))[..., None])
     return tf.concat(shared, -1)

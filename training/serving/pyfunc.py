@@ -29,8 +29,7 @@ class RankerModel(PythonModel):
         # It warns that the graph cannot be trained further, which nobody asks of it.
         logging.getLogger("absl").addFilter(lambda record: "unsaved custom gradients" not in record.getMessage())
         self._graph = tf.saved_model.load(context.artifacts["graph"])
-        self._one, self._many = (each.concrete_functions[0] for each in (self._graph.score_one, self._graph.score_many))
-        self._config, self._tensor = context.model_config, tf.constant
+        self._config, self._tf = context.model_config, tf
         self._described = [
             name for kind in ("values", "numbers", "categories") for name in self._config[f"item_{kind}"]
         ]
@@ -42,8 +41,8 @@ class RankerModel(PythonModel):
         attention: list[list[list[float]]] = [[] for _ in counts]
         for rows in _groups(counts):
             inputs = self._flat({name: [values[row] for row in rows] for name, values in columns.items()})
-            score = self._one if counts[rows[0]] >= COMPILED_FROM and not explain else self._many
-            answer = score({name: self._tensor(values) for name, values in inputs.items()})
+            alone = counts[rows[0]] >= COMPILED_FROM and not explain
+            answer = self._call(self._graph.score_one if alone else self._graph.score_many, inputs)
             for row, values in zip(rows, answer["scores"].numpy().tolist(), strict=True):
                 scores[row] = values[: counts[row]]
             if explain:
@@ -58,9 +57,14 @@ class RankerModel(PythonModel):
 
     def duel(self, request: pd.DataFrame, weights: np.ndarray) -> np.ndarray:
         """[2, candidates]: a DRN's Q-values for one request under two other vectors of weights."""
-        inputs = {name: self._tensor(values) for name, values in self._flat(self._columns(request)).items()}
-        values: np.ndarray = self._graph.duel.concrete_functions[0](inputs, self._tensor(weights)).numpy()
-        return values
+        return np.asarray(self._call(self._graph.duel, self._flat(self._columns(request)), weights))
+
+    def _call(self, function: Any, *arguments: Any) -> Any:
+        """Calling the function itself would check and cast each argument, which takes as long as 80 candidates."""
+        tf, (graph,) = self._tf, function.concrete_functions
+        tensors = [*map(tf.constant, tf.nest.flatten(arguments)), *graph.captured_inputs]
+        results = tf.raw_ops.StatefulPartitionedCall(args=tensors, Tout=[each.dtype for each in graph.outputs], f=graph)
+        return tf.nest.pack_sequence_as(graph.structured_outputs, results)
 
     def _columns(self, requests: pd.DataFrame) -> Columns:
         """With every optional column, and histories that agree in length."""

@@ -40,6 +40,13 @@ class Events(Table):
     context: dict[str, Kind] = {}
     request: str | None = None
     max_rejected: float = Field(0.05, ge=0, le=1)
+    anonymous: list[str] = []
+    attribution_minutes: float = Field(30, gt=0, le=12 * 60)
+
+    @property
+    def attribution_ms(self) -> int:
+        """How long after an impression a click on it counts."""
+        return round(self.attribution_minutes * 60_000)
 
     @model_validator(mode="after")
     def _context_is_context(self) -> Self:
@@ -54,6 +61,12 @@ class Events(Table):
         return self
 
 
+class Clicks(Table):
+    request: str
+    item: str
+    time: str
+
+
 class Users(Table):
     id: str
     features: dict[str, Kind] = {}
@@ -62,6 +75,7 @@ class Users(Table):
 class Items(Users):
     category: str | None = None
     category_separator: str | None = Field(None, min_length=1)
+    available: str | None = None
 
 
 class Samples(Section):

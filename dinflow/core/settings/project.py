@@ -1,15 +1,17 @@
 """The whole settings file."""
 
+from datetime import date
 from pathlib import Path
 from typing import Annotated, Literal
 from zoneinfo import available_timezones
 
-from pydantic import AfterValidator, Field, field_validator
+from pydantic import AfterValidator, Field, ValidationInfo, field_validator
 
-from dinflow.core.settings.data import CANDIDATE, Events, Items, Kind, Samples, Users
+from dinflow.core.days import day_end, day_start
+from dinflow.core.settings.data import CANDIDATE, Clicks, Events, Items, Kind, Samples, Users
 from dinflow.core.settings.drn import Drn
 from dinflow.core.settings.learning import Gate, ModelName, Training
-from dinflow.core.settings.operation import Schedule, Spark
+from dinflow.core.settings.operation import Recommend, Schedule, Spark
 from dinflow.core.settings.section import Section, beside_settings
 
 
@@ -18,6 +20,7 @@ class Settings(Section):
     timezone: str = "UTC"
     home: Annotated[Path, AfterValidator(beside_settings)] = Field(Path(".dinflow"), validate_default=True)
     events: Events
+    clicks: Clicks | None = None
     items: Items | None = None
     users: Users | None = None
     samples: Samples = Samples()
@@ -26,6 +29,7 @@ class Settings(Section):
     promotion: Literal["auto", "manual"] = "auto"
     gate: Gate = Gate()
     drn: Drn = Drn()
+    recommend: Recommend = Recommend()
     schedule: Schedule = Schedule()
     spark: Spark = Spark()
 
@@ -41,10 +45,34 @@ class Settings(Section):
     def _once_each(cls, models: list[ModelName]) -> list[ModelName]:
         return list(dict.fromkeys(models))
 
+    @field_validator("clicks")
+    @classmethod
+    def _joinable(cls, clicks: Clicks | None, info: ValidationInfo) -> Clicks | None:
+        events = info.data.get("events")
+        if clicks and events and (events.label or not events.request):
+            raise ValueError("clicks label the events by request, so set `events.request` and leave `events.label` out")
+        return clicks
+
+    @property
+    def day_lead(self) -> int:
+        """Milliseconds. With a table of clicks, an impression belongs to the day on which its window closes."""
+        return self.events.attribution_ms if self.clicks else 0
+
+    def start_of(self, day: date) -> int:
+        """The earliest time that an event of the day can have."""
+        return day_start(day, self.timezone) - self.day_lead
+
+    def end_of(self, day: date) -> int:
+        return day_end(day, self.timezone) - self.day_lead
+
+    @property
+    def feedback_folder(self) -> Path:
+        return self.home / "feedback"
+
     @property
     def sampled(self) -> bool:
         """Whether the log holds positives only, so that negatives are sampled."""
-        return self.events.label is None
+        return self.events.label is None and self.clicks is None
 
     @property
     def candidate_columns(self) -> dict[str, Kind]:

@@ -58,8 +58,8 @@ class Drn(QLearning):
     _by_explorer: np.ndarray | None = None
 
     def rank(self, round: Round) -> np.ndarray:
-        scores = (self.values(round, weights) for weights in (self._minor.weights, self._minor.explorer))
-        places, self._by_explorer = self._minor.interleave(*scores, top=SHOWN)
+        current, explorer = (self.values(round, weights) for weights in (self._minor.weights, self._minor.explorer))
+        places, self._by_explorer = self._minor.interleave(current, explorer, SHOWN)
         return places
 
     def observe(self, round: Round, places: np.ndarray, clicks: np.ndarray) -> None:

@@ -122,6 +122,25 @@ def test_an_item_newer_than_the_model_matches_itself_where_training_saw_that(tra
     assert (seen == pytest.approx(other, abs=1e-6)) == trainer.window.settings.sampled
 
 
+@pytest.mark.parametrize("copies", [1, 40])
+def test_a_request_can_describe_an_item_that_is_newer_than_the_model(score, copies):
+    def scores(candidates, **lists):
+        described = {f"candidate_{name}": values * copies for name, values in lists.items()}
+        return score([request(ITEMS[8:14], candidates=candidates * copies, **described), request([])])[0][
+            : len(candidates)
+        ]
+
+    listed, new = scores([ITEMS[15], "new"])
+    assert scores([ITEMS[15], "new"], c=[None, ""], shop=["", None], price=[None, np.nan]) == pytest.approx(
+        [listed, new], abs=1e-6
+    )
+    assert scores([ITEMS[15]], c=["c3"], shop=["s3"], price=[22.5]) == pytest.approx([listed], abs=1e-6)
+    for name, value in (("c", "c1"), ("shop", "s1"), ("price", 3.0)):
+        assert np.abs(np.subtract(scores([ITEMS[15], "new"], **{name: [value] * 2}), [listed, new])).min() > 1e-6
+    with pytest.raises(MlflowException, match="candidate_c must have one entry for each candidate"):
+        scores(["new"], c=["c1", "c2"])
+
+
 def test_unknown_ids_and_an_empty_history_are_scored(score):
     candidates = ["007", "7", "影片", "never seen", "nor this"]
     (scores,) = score([request([], user_id="new", candidates=candidates, tab="new", time=None)])

@@ -1,0 +1,92 @@
+"""One version, loaded and warmed up. A DRN's also holds the duel of its minor updates."""
+
+import secrets
+from threading import Lock
+from typing import Any, NamedTuple
+
+import mlflow.pyfunc
+import numpy as np
+import pandas as pd
+
+from dinflow.core.candidates import against_the_catalogue
+from dinflow.core.errors import DinflowError
+from dinflow.core.registry import Registry, Version
+from dinflow.training.drn.minor_update import MinorUpdate
+from dinflow.training.gate.standards import standards_of
+
+Request = dict[str, Any]
+
+
+class Ranked(NamedTuple):
+    places: list[int]
+    scores: list[float]
+    duel: str | None = None
+    by_explorer: list[bool] = []
+
+
+class LoadedRanker:
+    def __init__(self, registry: Registry, version: Version) -> None:
+        self.version, self._settings = version, registry.settings
+        self._model = mlflow.pyfunc.load_model(registry.uri(version))
+        self._columns = set(self._model.metadata.get_input_schema().input_names())
+        for request in _rehearsals(self._settings.samples.history):
+            if fault := standards_of(registry).fault(self._scores(request)):
+                raise DinflowError(fault)
+
+    def rank(self, request: Request, top: int, shares: np.ndarray | None) -> Ranked:
+        """`shares` are the popularity of candidates that were gathered from the whole catalogue."""
+        scores = self._scores(request)
+        if shares is not None and self._settings.sampled:
+            scores = against_the_catalogue(scores, shares)
+        best = np.argsort(-scores, kind="stable")[:top]
+        return Ranked(best.tolist(), scores[best].tolist())
+
+    def attention(self, request: Request) -> np.ndarray:
+        """[candidates, history]"""
+        return np.array(self._model.predict(self._frame(request), params={"explain": True})["attention"][0])
+
+    def credit(self, duel: str | None, by_explorer: list[bool]) -> bool:
+        """Whether these clicks changed the weights."""
+        return False
+
+    def _scores(self, request: Request) -> np.ndarray:
+        return np.array(self._model.predict(self._frame(request))["scores"][0])
+
+    def _frame(self, request: Request) -> pd.DataFrame:
+        # A version from before a change of the settings may lack a column.
+        return pd.DataFrame({name: [value] for name, value in request.items() if name in self._columns})
+
+
+class LoadedDrn(LoadedRanker):
+    def __init__(self, registry: Registry, version: Version) -> None:
+        super().__init__(registry, version)
+        self._network = self._model.unwrap_python_model()
+        self._minor = MinorUpdate(self._network.weights(), self._settings.drn, np.random.default_rng())
+        self._name, self._lock = secrets.token_hex(4), Lock()
+        self.rank(_rehearsals(1)[0], 1, None)
+
+    def rank(self, request: Request, top: int, shares: np.ndarray | None) -> Ranked:
+        with self._lock:
+            duel, weights = self._minor.duel, np.stack([self._minor.weights, self._minor.explorer])
+        current, explorer = self._network.duel(self._frame(request), weights)
+        with self._lock:
+            (places,), (by_explorer,) = self._minor.interleave(current[None], explorer[None], top)
+        return Ranked(places.tolist(), current[places].tolist(), f"{self._name}:{duel}", by_explorer.tolist())
+
+    def credit(self, duel: str | None, by_explorer: list[bool]) -> bool:
+        name, _, number = (duel or "").partition(":")
+        if name != self._name:
+            return False
+        with self._lock:
+            wins = self._minor.wins
+            self._minor.credit(int(number), np.array(by_explorer, bool))
+            return self._minor.wins > wins
+
+
+def _rehearsals(history: int) -> list[Request]:
+    """One for each path and shape, so that no caller waits for compiling."""
+    return [
+        {"user_id": "", "candidates": ["?"] * candidates}
+        | {"history_items": ["?"] * length, "history_times": [0] * length, "history_labels": [1] * length}
+        for candidates, length in ((1, 1), (100, 0), (100, history))
+    ]

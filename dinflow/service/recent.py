@@ -1,0 +1,58 @@
+"""Each user's behaviours since the lake's sequences end, from the service's own log."""
+
+from threading import Lock
+from typing import NamedTuple
+
+from cachetools import LRUCache
+
+from dinflow.core.feedback import Impression
+from dinflow.core.settings import Settings
+from dinflow.service.schemas import MAX_TOP
+
+MAX_BEHAVIOURS = 1_000_000  # about 150 MB; past it, the users who were seen longest ago fall back on the lake
+
+
+class Behaviour(NamedTuple):
+    time: int
+    """From when it is in histories: the click, or else the end of the attribution window, as in the lake."""
+    item: str
+    label: int
+    shown: int = 0
+    request: str = ""
+
+
+class Recent:
+    def __init__(self, settings: Settings) -> None:
+        self._settings, self._lock = settings, Lock()
+        self._users: LRUCache[str, list[Behaviour]] = LRUCache(MAX_BEHAVIOURS, len)
+
+    def of(self, user: str) -> list[Behaviour]:
+        with self._lock:
+            return self._users.get(user, [])
+
+    def shown(self, impression: Impression) -> None:
+        if not self._settings.sampled:
+            closes = impression.time + self._settings.events.attribution_ms
+            self._add(
+                impression,
+                [Behaviour(closes, item, 0, impression.time, impression.request) for item in impression.items],
+            )
+
+    def clicked(self, impression: Impression, items: list[str], time: int) -> None:
+        self._add(impression, [Behaviour(time, item, 1, impression.time, impression.request) for item in items])
+
+    def clicks_on(self, impression: Impression) -> set[str]:
+        return {each.item for each in self.of(impression.user) if each.label and each.request == impression.request}
+
+    def _add(self, impression: Impression, new: list[Behaviour]) -> None:
+        """An item of a request counts once: by its first click, or else as passed over."""
+        limits = self._settings.samples
+        with self._lock:
+            old = self._users.get(impression.user, [])
+            ordered = sorted([*old, *new], key=lambda each: (each.label, -each.time))
+            distinct = sorted({(each.request, each.item): each for each in ordered}.values())
+            taken, passed = ([each for each in distinct if each.label == label] for label in (1, 0))
+            # Impressions whose window is open are not in histories yet, so they must not crowd out those that are.
+            closed = sum(each.time <= impression.time for each in passed)
+            kept = passed[max(closed - limits.passed_history, 0) :][: 5 * limits.passed_history]
+            self._users[impression.user] = [*taken[-max(limits.history, MAX_TOP) :], *kept]

@@ -1,0 +1,138 @@
+"""Answer a request, and take its feedback."""
+
+import time
+from threading import Lock
+from typing import Any
+
+import numpy as np
+
+from dinflow.core.feedback import Clicks, Impression
+from dinflow.core.settings.data import CANDIDATE, Kind
+from dinflow.service.feedback_log import FeedbackLog
+from dinflow.service.follower import Follower
+from dinflow.service.lake_view import LakeView
+from dinflow.service.loaded_model import LoadedRanker, Ranked, Request
+from dinflow.service.metrics import Metrics
+from dinflow.service.recent import Behaviour, Recent
+from dinflow.service.schemas import Answer, Ask, Feedback, Item, Reason, Receipt, Refusal
+
+REASONS = 3
+
+
+class Recommender:
+    def __init__(self, follower: Follower) -> None:
+        self.follower, self.metrics, self._settings = follower, Metrics(follower), follower.registry.settings
+        self._log, self._recent, self._clicking = (
+            FeedbackLog(self._settings.feedback_folder),
+            Recent(self._settings),
+            Lock(),
+        )
+        for record in self._log.since(max(follower.lake.feedback_from, 0)):
+            if isinstance(record, Impression):
+                self._recent.shown(record)
+            elif impression := self._log.impression(record.request):
+                self._recent.clicked(impression, record.clicked, record.time)
+
+    def recommend(self, ask: Ask) -> Answer:
+        model, lake, now = self.follower.model, self.follower.lake, _now()
+        context = {name: value for name, value in ask.context.items() if value is not None}
+        _check_kinds({name: [value] for name, value in ask.context.items()}, self._settings.events.context, "context")
+        history = self._history(lake, ask.user_id, now)
+        lists, shares = self._candidates(ask, lake, [each.item for each in history if each.label])
+        past = {"history_times": [each.time for each in history], "history_items": [each.item for each in history]}
+        request = (
+            {"user_id": ask.user_id, "time": now, "history_labels": [each.label for each in history]} | past | context
+        )
+        ranked = model.rank(request | lists, ask.top, shares) if lists["candidates"] else Ranked([], [])
+        best = {name: [values[place] for place in ranked.places] for name, values in lists.items()}
+        reasons = _reasons(model, request | best) if ask.explain else [None] * len(ranked.places)
+        impression = self._log.add_impression(
+            now,
+            lambda request_id: Impression(
+                request=request_id,
+                time=now,
+                user=ask.user_id,
+                items=best["candidates"],
+                context={name: str(value) for name, value in context.items()},
+                model=self.follower.registry.uri(model.version),
+                duel=ranked.duel,
+                explored=[
+                    item for item, explored in zip(best["candidates"], ranked.by_explorer, strict=False) if explored
+                ],
+            ),
+        )
+        self._recent.shown(impression)
+        self.metrics.impressions.inc(len(impression.items))
+        entries = zip(impression.items, ranked.scores, reasons, strict=True)
+        items = [Item(item_id=item, score=score, because=because) for item, score, because in entries]
+        return Answer(request_id=impression.request, version=model.version.version, items=items)
+
+    def feedback(self, feedback: Feedback) -> Receipt:
+        if (impression := self._log.impression(feedback.request_id)) is None:
+            raise Refusal(404, "No request has this request_id.")
+        if strangers := set(feedback.clicked) - set(impression.items):
+            raise Refusal(422, f"The item {min(strangers)!r} was not in that request's answer.")
+        with self._clicking:
+            now, sent_before = max(_now(), impression.time), self._recent.clicks_on(impression)
+            if not (new := [item for item in dict.fromkeys(feedback.clicked) if item not in sent_before]):
+                return Receipt(recorded=0)
+            if now > impression.time + self._settings.events.attribution_ms:
+                raise Refusal(410, "That request is older than `events.attribution_minutes`, so its labels are final.")
+            self._log.add_clicks(Clicks(request=impression.request, time=now, clicked=new))
+            self._recent.clicked(impression, new, now)
+        self.metrics.clicks.inc(len(new))
+        self.metrics.minor_updates.inc(
+            self.follower.model.credit(impression.duel, [item in impression.explored for item in new])
+        )
+        return Receipt(recorded=len(new))
+
+    def _history(self, lake: LakeView, user: str, now: int) -> list[Behaviour]:
+        if user in self._settings.events.anonymous:
+            return []
+        recent = [each for each in self._recent.of(user) if each.shown >= lake.feedback_from]
+        # The lake may have these too: as they are, or as passed over from before their click came.
+        window = self._settings.events.attribution_ms
+        copies = {(time, each.item) for each in recent for time in (each.time, each.shown + window)}
+        earlier = [each for each in lake.history(user) if (each.time, each.item) not in copies]
+        return sorted(each for each in [*earlier, *recent] if each.time <= now)
+
+    def _candidates(self, ask: Ask, lake: LakeView, taken: list[str]) -> tuple[dict[str, list[Any]], np.ndarray | None]:
+        """The request's lists that have an entry for each candidate, and the shares of gathered ones."""
+        kinds = {name.removeprefix(CANDIDATE): kind for name, kind in self._settings.candidate_columns.items()}
+        _check_kinds(ask.candidate_features, kinds, "candidate_features")
+        if any(ask.candidates is None or len(each) != len(ask.candidates) for each in ask.candidate_features.values()):
+            raise Refusal(422, "Each list of candidate_features needs one entry for each of candidates.")
+        if ask.candidates is None:
+            wanted = self._settings.recommend
+            items, shares = lake.candidates.gather(
+                taken, taken if wanted.exclude_taken else (), max(wanted.candidates, ask.top)
+            )
+            return {"candidates": items}, shares
+        places = {item: place for place, item in enumerate(ask.candidates) if item not in lake.candidates.unavailable}
+        described = {
+            CANDIDATE + name: [each[n] for n in places.values()] for name, each in ask.candidate_features.items()
+        }
+        return {"candidates": list(places), **described}, None
+
+
+def _check_kinds(given: dict[str, list[Any]], kinds: dict[str, Kind], field: str) -> None:
+    for name, values in given.items():
+        if name not in kinds:
+            raise Refusal(
+                422, f"{field} has the unknown key {name!r}. The settings name: {', '.join(kinds) or 'none'}."
+            )
+        wanted, words = (str, "text, in quotes") if kinds[name] == "category" else (float, "a number")
+        if not all(value is None or isinstance(value, wanted) for value in values):
+            raise Refusal(422, f"{field}.{name} must be {words}.")
+
+
+def _reasons(model: LoadedRanker, request: Request) -> list[list[Reason] | None]:
+    items = request["history_items"]
+    return [
+        [Reason(item_id=items[n], weight=weights[n]) for n in np.argsort(-weights)[:REASONS] if weights[n] > 0]
+        for weights in model.attention(request)
+    ]
+
+
+def _now() -> int:
+    return time.time_ns() // 1_000_000

@@ -1,0 +1,70 @@
+"""Run the service until it is stopped."""
+
+import ipaddress
+import logging
+import socket
+from collections.abc import Callable
+from threading import Event, Thread
+
+import uvicorn
+
+from dinflow.core.errors import InputError
+from dinflow.core.registry import Policy, Registry
+from dinflow.core.settings import Settings
+from dinflow.training.runtime import start_tensorflow
+
+SHORTEST_TOKEN = 16
+MAX_CONNECTIONS = 1_000
+
+
+def serve(
+    settings: Settings, policy: Policy, host: str, port: int, token: str | None, say: Callable[[str], None]
+) -> None:
+    try:
+        address = ipaddress.ip_address("127.0.0.1" if host == "localhost" else host)
+    except ValueError:
+        raise InputError(f"--host {host} is not an address. Write one such as 127.0.0.1 or 0.0.0.0.") from None
+    if (token or not address.is_loopback) and len(token or "") < SHORTEST_TOKEN:
+        raise InputError(
+            f"Set DINFLOW_TOKEN to a secret of {SHORTEST_TOKEN} characters or more, as from `openssl rand -hex 24`. "
+            "Only a service on loopback may go without one."
+        )
+    with socket.socket(
+        socket.AF_INET6 if address.version == 6 else socket.AF_INET, proto=socket.IPPROTO_TCP
+    ) as listener:
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        try:
+            # Bound now, to tell of a busy port at once. It listens only when the model is ready.
+            listener.bind((str(address), port))
+        except OSError as error:
+            cause = str(error.strerror).lower()
+            raise InputError(
+                f"Cannot listen on port {port}: {cause}. Free it, or choose another with --port."
+            ) from None
+        start_tensorflow(settings.home)
+        from dinflow.service.app import create_app
+        from dinflow.service.follower import Follower
+        from dinflow.service.recommender import Recommender
+
+        _log_to_the_terminal()
+        follower, stop = Follower(Registry(settings, policy)), Event()
+        app = create_app(Recommender(follower), token, str(address))
+        Thread(target=follower.follow, args=[stop], daemon=True).start()
+        listener.listen()
+        shown = f"[{address}]" if address.version == 6 else address
+        say(f"Serving {follower.model.version} at http://{shown}:{port}; /docs describes it. Ready. Ctrl-C stops.")
+        config = uvicorn.Config(app, log_level="warning", access_log=False, limit_concurrency=MAX_CONNECTIONS)
+        try:
+            uvicorn.Server(config).run([listener])
+        except KeyboardInterrupt:
+            say("Stopped.")
+        finally:
+            stop.set()
+
+
+def _log_to_the_terminal() -> None:
+    handler, log = logging.StreamHandler(), logging.getLogger("dinflow.service")
+    handler.setFormatter(logging.Formatter("%(asctime)s  %(message)s"))
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    log.propagate = False

@@ -1,0 +1,60 @@
+"""Rows of every origin, in the columns of parsed events."""
+
+from functools import reduce
+
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as F
+
+from dinflow.core.settings import Settings
+from dinflow.core.settings.data import Clicks, Events
+from dinflow.core.sources import SourceFile
+from dinflow.jobs import values
+from dinflow.jobs.events import CLICK, SERVED, day_of_time, needed_columns, parse_events
+from dinflow.jobs.origins import Files
+from dinflow.jobs.reading import literal, read_table
+
+FEEDBACK = (
+    "request string, time long, user string, items array<string>, context map<string,string>, clicked array<string>"
+)
+
+
+def parse_files(spark: SparkSession, files: Files, settings: Settings) -> DataFrame:
+    events, clicks, feedback = (
+        [file for file, origin in files.items() if origin == wanted] for wanted in ("events", "clicks", "feedback")
+    )
+    rows = read_table(spark, events, settings.events, "events", needed_columns(settings.events))
+    parts = [parse_events(rows, settings.events, settings.day_lead, needs_request=settings.clicks is not None)]
+    if clicks and settings.clicks:
+        parts.append(_clicks(spark, clicks, settings.clicks, settings.day_lead))
+    if feedback:
+        parts.append(_feedback(spark, feedback, settings))
+    return reduce(lambda left, right: left.unionByName(right, allowMissingColumns=True), parts)
+
+
+def _clicks(spark: SparkSession, files: list[SourceFile], clicks: Clicks, lead: int) -> DataFrame:
+    columns = {"request": clicks.request, "item": clicks.item, "time": clicks.time}
+    # A click has no user of its own, so its item stands in while it is parsed as an event.
+    as_events = Events(path=clicks.path, user=clicks.item, item=clicks.item, time=clicks.time, request=clicks.request)
+    parsed = parse_events(read_table(spark, files, clicks, "clicks", columns), as_events, lead, needs_request=True)
+    return parsed.withColumns({"user_id": F.col("request"), "role": F.lit(CLICK)})
+
+
+def _feedback(spark: SparkSession, files: list[SourceFile], settings: Settings) -> DataFrame:
+    """A line that a crash cut short was never acknowledged, and one being written is read next time."""
+    lines = spark.read.json([literal(file.location) for file in files], schema=FEEDBACK, mode="DROPMALFORMED")
+    rows = lines.select(
+        "*", F.col("_metadata.file_path").alias("file"), F.explode(F.coalesce("items", "clicked")).alias("item_id")
+    )
+    context = (values.feature(F.col("context")[name], kind) for name, kind in settings.events.context.items())
+    return rows.select(
+        F.coalesce("user", "request").alias("user_id"),
+        "item_id",
+        "time",
+        F.lit(0).alias("label"),
+        "request",
+        *(column.alias(f"context_{position}") for position, column in enumerate(context)),
+        day_of_time(F.col("time"), settings.day_lead).alias("day"),
+        F.xxhash64("request").alias("row_hash"),
+        F.when(F.col("user").isNull(), CLICK).otherwise(SERVED).alias("role"),
+        "file",
+    )

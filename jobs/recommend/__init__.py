@@ -1,0 +1,1 @@
+"""Batch recommendations: the one job that loads a registered model."""

@@ -1,0 +1,117 @@
+"""Write each recently active user's best items by the champion, and log how earlier lists fared."""
+
+import shutil
+import time
+from datetime import date, timedelta
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import mlflow
+import pyarrow.parquet as pq
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as F
+from pyspark.sql.pandas.types import from_arrow_schema
+
+from dinflow.core.candidates import NEWEST_POSITIVES, CandidateSource, unavailable_items
+from dinflow.core.days import day_end
+from dinflow.core.lake import Lake
+from dinflow.core.registry import Registry, Version
+from dinflow.core.settings import Settings
+from dinflow.jobs.build import events_between, first_day_holding, tails_at
+from dinflow.jobs.events import NEVER
+from dinflow.jobs.one_file import write_one_file
+from dinflow.jobs.reading import literal
+from dinflow.jobs.recommend.hits import hit_quality, popular_lists
+from dinflow.jobs.recommend.ranking import SCHEMA, Ranking
+from dinflow.jobs.recommend.users import user_requests
+from dinflow.jobs.session import job
+
+DAY = timedelta(days=1)
+TASKS_A_CORE = 8  # so that no core waits long for the last task, and a lost worker costs little
+
+
+def default_out(settings: Settings, day: date) -> Path:
+    return settings.home / "recommendations" / f"{day}.parquet"
+
+
+class Recommender:
+    def __init__(self, spark: SparkSession, registry: Registry) -> None:
+        self._spark, self._registry, self._settings = spark, registry, registry.settings
+        self._lake = Lake.of(self._settings)
+        self._manifest = self._lake.manifest()
+
+    def run(self, champion: Version, day: date, top: int, out: Path) -> dict[str, Any]:
+        settings, started = self._settings, time.perf_counter()
+        with job(self._spark, settings), TemporaryDirectory() as scratch:
+            source = self._source(day)
+            ranking = Ranking(
+                model_archive=self._ship(champion, Path(scratch)),
+                source=self._spark.sparkContext.broadcast(source),
+                time=day_end(day, settings.timezone),
+                candidates=max(settings.recommend.candidates, top),
+                top=top,
+                sampled=settings.sampled,
+            )
+            recent = self._events(day - (settings.recommend.active_days - 1) * DAY, day).select("user_id")
+            active = recent.where(~F.col("user_id").isin(settings.events.anonymous)).distinct().cache()
+            tails = tails_at(self._spark, self._lake, self._manifest, settings, day)
+            requests = user_requests(active, tails, self._excluded(day), ranking.time)
+            spread = requests.repartition(TASKS_A_CORE * self._spark.sparkContext.defaultParallelism, "user_id")
+            lists = spread.mapInArrow(ranking.__call__, from_arrow_schema(SCHEMA))
+            out.parent.mkdir(parents=True, exist_ok=True)
+            rows = write_one_file(lists.withColumn("version", F.lit(champion.version)), self._lake, out)
+            figures = {"rows": rows, "users": active.count(), "seconds": round(time.perf_counter() - started, 1)}
+            # In daily use the following day is still to come, so each run judges the lists of the day before too.
+            judged = [self._judge(day - DAY, default_out(settings, day - DAY)), self._judge(day, out, source)]
+        report = {"day": str(day), "version": champion.version, "out": str(out)}
+        with mlflow.start_run(
+            run_name=f"recommend {day}", tags={name: str(report[name]) for name in ("day", "version")}
+        ):
+            mlflow.log_metrics(figures)
+        return report | figures | {"evaluations": [each for each in judged if each]}
+
+    def _ship(self, champion: Version, scratch: Path) -> str:
+        """Workers get the files, so they need no access to the registry, and an alias that moves changes nothing."""
+        folder = mlflow.artifacts.download_artifacts(self._registry.uri(champion), dst_path=str(scratch / "model"))
+        archive = shutil.make_archive(
+            str(scratch / f"{self._registry.name}-{champion.version}-{scratch.name}"), "tar", folder
+        )
+        self._spark.sparkContext.addArchive(archive)
+        return Path(archive).name
+
+    def _judge(self, day: date, file: Path, source: CandidateSource | None = None) -> dict[str, Any] | None:
+        """None without lists or a following day, or if their model had learned from that day."""
+        if not file.exists() or day + DAY not in self._manifest.days or not pq.read_metadata(file).num_rows:
+            return None
+        number = next(pq.ParquetFile(file).iter_batches(1))["version"][0].as_py()
+        if not any(each.version == number and each.day <= day for each in self._registry.versions()):
+            return None
+        with self._lake.borrowed(file) as location:
+            lists = self._spark.read.parquet(literal(location))
+            following = self._events(day + DAY, day + DAY).where(F.col("label") == 1).select("user_id", "item_id")
+            taken = following.distinct().join(lists, "user_id", "left_semi").cache()
+            users = taken.select("user_id").distinct()
+            if not (count := users.count()):
+                return None
+            popular = (source or self._source(day)).popular(self._settings.recommend.candidates)
+            baseline = hit_quality(popular_lists(users, popular, self._excluded(day)), taken)
+            figures = hit_quality(lists, taken) | {f"popular_{name}": value for name, value in baseline.items()}
+        with mlflow.start_run(run_name=f"recommend {day}, a day later", tags={"day": str(day), "version": str(number)}):
+            mlflow.log_metrics(figures | {"users": count})
+        return {"day": str(day), "version": number, "users": count} | figures
+
+    def _source(self, day: date) -> CandidateSource:
+        events = self._events(first_day_holding(self._manifest, day + DAY, NEWEST_POSITIVES), day)
+        # An anonymous id is many people, whose items do not go together.
+        user = F.when(F.col("known") == NEVER, F.concat("user_id", "time")).otherwise(F.col("user_id"))
+        positives = events.where(F.col("label") == 1).select(user.alias("user_id"), "item_id", "time")
+        newest = positives.orderBy(F.desc("time"), "item_id", "user_id").limit(NEWEST_POSITIVES)
+        return CandidateSource(newest.toArrow(), unavailable_items(self._lake, self._manifest))
+
+    def _excluded(self, day: date) -> DataFrame:
+        taken = self._events(date.min, day).where((F.col("label") == 1) & F.lit(self._settings.recommend.exclude_taken))
+        return taken.select("user_id", "item_id")
+
+    def _events(self, first: date, last: date) -> DataFrame:
+        return events_between(self._spark, self._lake, self._manifest, max(first, min(self._manifest.days)), last)

@@ -1,0 +1,1 @@
+from tests.pipeline.conftest import local_store  # noqa: F401

@@ -1,0 +1,149 @@
+"""A ranker's champion in batch and over HTTP, on one simulated project."""
+
+import sqlite3
+from contextlib import closing
+
+import mlflow
+import numpy as np
+import pandas as pd
+import psutil
+import pytest
+
+from dinflow.core.days import day_end
+from dinflow.core.registry import Registry
+from dinflow.core.settings import load_settings
+from tests.cli.test_app import dinflow
+from tests.core.store import add_version, move_in_mlflow
+from tests.pipeline.project import DAYS, SETTINGS, report, write_project
+from tests.service.running import serving
+
+pytestmark = pytest.mark.slow
+USER, ITEMS = "user-0007", [f"item-{n:04}" for n in range(100)]
+
+
+@pytest.fixture(scope="module")
+def config(tmp_path_factory):
+    def stock(log):
+        log.items["stock"] = np.arange(100) % 10
+
+    config = write_project(tmp_path_factory.mktemp("shop"), stock)
+    config.write_text(SETTINGS.replace("category: category", "category: category, available: stock > 0"))
+    assert "has no champion" in dinflow("recommend", "--config", config).stderr
+    report(config, "run", "--from", DAYS[3], "--day", DAYS[4])
+    return config
+
+
+@pytest.fixture(scope="module")
+def service(config):
+    with serving(config) as service:
+        yield service
+
+
+def expected_scores(config, user, candidates, time, clicks=(), **more):
+    events = pd.read_csv(config.with_name("events.csv")).sort_values(["time_ms", "item_id"])
+    past = events[(events.user_id == user) & (events.time_ms < day_end(DAYS[4], "UTC"))]
+    rows = [*past[["item_id", "time_ms", "clicked"]].to_numpy().tolist(), *([item, time, 1] for item in clicks)]
+    history = {f"history_{name}": [row[n] for row in rows] for n, name in enumerate(("items", "times", "labels"))}
+    Registry(load_settings(config))
+    request = {"user_id": user, "candidates": candidates, "time": time} | history | more
+    return mlflow.pyfunc.load_model("models:/shop-ranker@champion").predict(pd.DataFrame([request]))["scores"][0]
+
+
+def test_batch_lists_are_the_champions_best_of_what_is_left(config, tmp_path):
+    outcome = report(config, "recommend", "--day", DAYS[4], "--top", 12, "--out", tmp_path / "lists.parquet")
+    lists, events = pd.read_parquet(tmp_path / "lists.parquet"), pd.read_csv(config.with_name("events.csv"))
+    events = events[events.time_ms < day_end(DAYS[4], "UTC")]
+    assert [path.name for path in tmp_path.iterdir()] == ["lists.parquet"]
+    assert lists.groupby("user_id")["rank"].agg(list).to_dict() == {user: list(range(1, 13)) for user in events.user_id}
+    assert set(lists.version) == {outcome["version"]} == {2}
+    clicked = events[events.clicked == 1]
+    left = sorted(set(clicked.item_id) - set(ITEMS[::10]) - set(clicked.item_id[clicked.user_id == USER]))
+    best = pd.Series(expected_scores(config, USER, left, day_end(DAYS[4], "UTC")), left).nlargest(12)
+    own = lists[lists.user_id == USER]
+    assert (list(own.item_id), list(own.score)) == (list(best.index), pytest.approx(list(best), abs=1e-5))
+    (judged,) = outcome["evaluations"]
+    assert judged["ndcg_at_10"] > judged["popular_ndcg_at_10"] > 0
+
+
+def test_it_looks_the_history_up_and_adds_the_feedback(config, service):
+    def ask(**more):
+        answer = service.call("/recommend", user_id=USER, candidates=ITEMS[:5], context={"device": "phone"}, **more)
+        return answer, [item["item_id"] for item in answer["items"]], [item["score"] for item in answer["items"]]
+
+    answer, items, scores = ask()
+    now = pd.Timestamp.now("UTC").value // 10**6
+    assert sorted(items) == ITEMS[1:5]
+    assert (
+        scores
+        == sorted(scores, reverse=True)
+        == pytest.approx(expected_scores(config, USER, items, now, device="phone"), abs=1e-4)
+    )
+    receipts = [service.call("/feedback", request_id=answer["request_id"], clicked=items[:1]) for _ in range(2)]
+    assert receipts == [{"recorded": 1}, {"recorded": 0}]
+    after, _, changed = ask(explain=True)
+    assert changed != pytest.approx(scores, abs=1e-3)
+    assert all(0 < len(item["because"]) <= 3 for item in after["items"])
+    gathered = {item["item_id"] for item in service.call("/recommend", user_id=USER, top=200)["items"]}
+    assert len(gathered) > 50
+    assert not gathered & {items[0], *ITEMS[::10]}
+    assert service.metric("dinflow_clicks_total") == 1
+
+
+def test_a_new_user_and_a_new_item_are_served(service):
+    assert len(service.call("/recommend", user_id="new")["items"]) == 10
+    described = {"candidates": ["x", "y"], "candidate_features": {"category": ["art", "cars"]}}
+    assert len({item["score"] for item in service.call("/recommend", user_id=USER, **described)["items"]}) == 2
+    assert service.call("/recommend", user_id=USER, candidates=[], explain=True)["items"] == []
+    assert "/feedback" in service.get("/openapi.json").json()["paths"]
+    assert {each.laddr.ip for each in psutil.Process(service.process.pid).net_connections()} == {"127.0.0.1"}
+
+
+@pytest.mark.parametrize(
+    ("path", "body", "status"),
+    [
+        ("/recommend", "{", 422),
+        ("/recommend", "[" * 100_000, 400),
+        ("/recommend", '{"user_id": 7}', 422),
+        ("/recommend", '{"user_id": "\\ud800"}', 422),
+        ("/recommend", '{"user_id": "u", "top": 0}', 422),
+        ("/recommend", '{"user_id": "u", "context": {"device": NaN}}', 422),
+        ("/recommend", '{"user_id": "u", "context": {"devise": "phone"}}', 422),
+        ("/recommend", '{"user_id": "u", "candidate_features": {"category": ["art"]}}', 422),
+        ("/recommend", '{"user_id": "u", "candidates": [' + '"a",' * 5000 + '"a"]}', 422),
+        ("/recommend", " " * (2**20 + 1), 413),
+        ("/feedback", '{"request_id": "nonsense", "clicked": []}', 404),
+    ],
+    ids=range(11),
+)
+def test_bad_requests_get_a_short_4xx(service, path, body, status):
+    answer = service.post(path, data=body, headers={"Content-Type": "application/json"})
+    assert (answer.status_code, len(answer.text) < 300) == (status, True)
+
+
+def test_it_follows_the_alias_and_outlasts_a_broken_model_and_a_broken_registry(config, service):
+    registry = Registry(load_settings(config))
+
+    def ask():
+        return service.call("/recommend", user_id=USER)["version"]
+
+    move_in_mlflow(registry, 1)
+    service.until_health(lambda health: health["version"] == 1, ask)
+    move_in_mlflow(registry, add_version(registry, 1).version)
+    assert "does not load" in service.until_health(lambda health: health["status"] == "degraded", ask)["problems"][0]
+    with closing(sqlite3.connect(registry.settings.home / "mlflow.db", isolation_level=None)) as database:
+        database.execute("alter table registered_models rename to hidden")
+        service.until_health(lambda health: "Cannot read @champion" in str(health["problems"]), ask)
+        assert ask() == 1
+        database.execute("alter table hidden rename to registered_models")
+    move_in_mlflow(registry, 2)
+    service.until_health(lambda health: (health["status"], health["version"]) == ("ok", 2), ask)
+
+
+def test_beyond_loopback_it_needs_a_token(config, service):
+    refused = dinflow("serve", "--config", config, "--host", "0.0.0.0", DINFLOW_TOKEN="")
+    assert (refused.returncode, "DINFLOW_TOKEN" in refused.stderr) == (2, True)
+    assert service.get("/health", headers={"Host": "elsewhere.example"}).status_code == 400
+    with serving(config, DINFLOW_TOKEN="s" * 16) as guarded:
+        for token, status in ((None, 401), ("t" * 16, 401), ("s" * 16, 200)):
+            headers = {"Authorization": token and f"Bearer {token}"}
+            assert guarded.post("/recommend", json={"user_id": USER}, headers=headers).status_code == status

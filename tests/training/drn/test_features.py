@@ -1,0 +1,74 @@
+import numpy as np
+import pytest
+
+from dinflow.core.days import HOUR_MS
+from dinflow.simulator.journal import Encoding, Journal
+from dinflow.simulator.settings import site_settings
+from dinflow.simulator.site import Visits
+from dinflow.training.drn import counts
+from dinflow.training.drn.counts import HourlyCounts
+from dinflow.training.drn.slots import ITEM_SLOTS, Slots
+
+UNTIL = 10_000 * HOUR_MS
+
+
+def counted(every_hours, hours_before_until, item=2):
+    """Item 2 was shown in the hours -1, -2, -25 and -200, on 1, 10, 100 and 1000 screens."""
+    layer, shown = HourlyCounts(every_hours), np.array([1, 10, 100, 1000, 5])
+    layer.assign(UNTIL, np.array([2, 2, 2, 2, 3]), np.array([-1, -2, -25, -200, -3]), np.stack([shown, shown // 2], 1))
+    (values,) = layer(np.array([[item]]), np.array([UNTIL - int(hours_before_until * HOUR_MS)])).numpy()[0]
+    return np.expm1(3 * values[[0, 1, 2, 3, 4, 9, 15]]).round().tolist()
+
+
+@pytest.mark.parametrize(
+    ("every_hours", "hours_before", "expected"),
+    [
+        (1, 0, [1, 11, 11, 111, 1111, 555, 200]),
+        (1, -500, [1, 11, 11, 111, 1111, 555, 200]),  # a model that is kept for long keeps its last counts
+        (1, 0.5, [10, 10, 110, 110, 1110, 555, 199]),  # never the request's own hour
+        (24, 0.5, [100, 100, 100, 100, 1100, 550, 176]),
+        (24, 300, [0] * 7),
+    ],
+)
+def test_a_request_sees_the_counts_as_of_the_update_before_it(every_hours, hours_before, expected):
+    assert counted(every_hours, hours_before) == expected
+
+
+@pytest.mark.parametrize("item", [1, 4])
+def test_an_item_with_no_events_has_no_counts(item):
+    assert counted(1, 0, item) == [0] * 7
+
+
+def test_a_users_clicks_count_in_the_windows_that_hold_them():
+    encoding = Encoding(site_settings(None), np.array([0, 0, 1, 2]))
+    journal = Journal(encoding, users=2, hours=400)
+
+    def visit(hour, users=(0,)):
+        return Visits(
+            np.array(users),
+            np.full(len(users), hour * HOUR_MS),
+            np.zeros(len(users), int),
+            np.tile([0, 2, 3], (len(users), 1)),
+        )
+
+    for hour, item, clicked in ((100, 0, True), (290, 1, True), (297, 1, True), (298, 2, False)):
+        journal.record(visit(hour), np.array([[item]]), np.array([[clicked]]))
+    journal.publish_counts(300 * HOUR_MS)
+    states, actions = journal.round(visit(300, (0, 1))).features
+    by_property = np.expm1(2 * states[:, : 5 * ITEM_SLOTS]).round().reshape(2, ITEM_SLOTS, 5)
+    assert by_property[0][by_property[0].any(1)].tolist() == [[0, 1, 2, 2, 3]]
+    assert not by_property[1].any()
+    # For each candidate: clicks on its id and on its category, then the same of what was passed over.
+    matches = np.expm1(2 * actions[0, :, counts.SIZE + ITEM_SLOTS :][:, :20]).round().reshape(3, 4, 5).tolist()
+    none = [0] * 5
+    assert matches == [[[0, 0, 0, 0, 1], [0, 1, 2, 2, 3], none, none], [none, none, *[[0, 1, 1, 1, 1]] * 2], [none] * 4]
+    alone = journal.round(visit(300)).features
+    np.testing.assert_allclose(alone[1][0], actions[0], atol=1e-6)
+
+
+def test_a_value_keeps_its_input_when_commoner_ones_arrive():
+    before, after = (Encoding(site_settings(None), np.array(each)).features for each in ([5, 5, 3], [0, 0, 0, 3, 3]))
+    first = Slots().filled(before)
+    second = first.filled(after)
+    assert [value for _, value in second.item] == ["games", "film", "art"]
+    assert second.of_rows(after)[after.item_categories[2:, 0]].tolist() == [2, 2, 2, 1, 1]
