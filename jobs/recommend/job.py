@@ -75,7 +75,7 @@ class Recommender:
         """Workers get the files, so they need no access to the registry, and an alias that moves changes nothing."""
         folder = mlflow.artifacts.download_artifacts(self._registry.uri(champion), dst_path=str(scratch / "model"))
         archive = shutil.make_archive(
-            str(scratch / f"{self._registry.name}-{champion.version}-{scratch.name}"), "tar", folder
+            str(scratch / f"{self._registry.name}-{champion.version}-{scratch.name}"), "zip", folder
         )
         self._spark.sparkContext.addArchive(archive)
         return Path(archive).name
