@@ -13,9 +13,9 @@ class LinUcb(Policy):
         journal: Journal,
         settings: Settings,
         seed: int,
-        width: float = 0.1,
-        ridge: float = 10,
-        kept: float = 0.995,
+        width: float = 0.5,
+        ridge: float = 1,
+        kept: float = 0.98,
     ) -> None:
         """`width` scales the confidence bound, and `kept` is the share of the evidence that outlasts a round."""
         super().__init__(journal, settings, seed)
