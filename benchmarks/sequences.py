@@ -17,7 +17,7 @@ from pyspark.sql import functions as F
 from dinflow.core.lake import Lake
 from dinflow.core.settings import load_settings
 from dinflow.core.settings.data import Samples
-from dinflow.jobs.events import context_columns, kept
+from dinflow.jobs.events import context_columns, kept, with_named_requests
 from dinflow.jobs.ingest import read_events
 from dinflow.jobs.negatives import with_draws, without
 from dinflow.jobs.samples import sampled_samples
@@ -69,8 +69,7 @@ def main() -> None:
     spark = SparkSession.builder.config(map={**submitted.conf, "spark.driver.memory": submitted.memory}).getOrCreate()
     with job(spark, settings):
         lake = Lake.of(settings)
-        events = kept(read_events(spark, lake, lake.manifest().events))
-        events = events if settings.events.request else events.drop("request")
+        events = with_named_requests(kept(read_events(spark, lake, lake.manifest().events)), settings)
         for method in (by_user, by_window):
             measure(method, events.sample(0.03, seed=0), settings.samples)  # warms the JVM for both alike
         for name, (method, options) in RUNS.items():

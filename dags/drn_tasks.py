@@ -31,6 +31,8 @@ def gate_drn(config: Path) -> str:
     from dinflow.pipeline.drn import gate
 
     settings = load_settings(config)
+    # Nothing to do, unless another run has brought in a new catalogue since this one trained.
+    update_drn(config)
     return gate(settings, _cutoff(settings)).reason
 
 

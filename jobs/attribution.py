@@ -3,10 +3,10 @@
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
+from dinflow.core.feedback import CLOCK_SKEW_MS
 from dinflow.core.settings import Settings
 from dinflow.jobs.events import CLICK, NEVER, SERVED, mark_duplicates
 
-CLOCK_SKEW_MS = 60_000  # by which the site may log an impression before the service does
 WHOLE = Window.unboundedPreceding, Window.unboundedFollowing
 
 
@@ -23,9 +23,9 @@ def settle(rows: DataFrame, settings: Settings, served: bool) -> DataFrame:
     # A log of positives has no place for what was passed over.
     unused = role.eqNullSafe(CLICK) | (role.eqNullSafe(SERVED) & (F.col("label") == 0) & F.lit(settings.sampled))
     rows = mark_duplicates(rows).withColumn("duplicate", F.col("duplicate") | unused)
-    if served:
-        rows = mark_logged_twice(rows, window)
     anonymous = F.col("user_id").isin(settings.events.anonymous)
+    if served:
+        rows = mark_logged_twice(rows, window, anonymous)
     return rows.withColumn("known", F.when(anonymous, NEVER).otherwise(F.col("known")))
 
 
@@ -44,26 +44,41 @@ def attribute(rows: DataFrame, window: int) -> DataFrame:
     return linked.withColumns({"label": label.cast("int"), "known": F.coalesce(clicked, time + window)}).drop("shown")
 
 
-def mark_logged_twice(rows: DataFrame, window: int) -> DataFrame:
-    """The site's row is the service's if it has its user and item, and its request or else nearly its time.
+def mark_logged_twice(rows: DataFrame, window: int, anonymous: Column) -> DataFrame:
+    """Pair the site's rows with the service's, one to one and clicks first, within each group that may be the same.
 
-    The site's stands, unless only the service's has the click.
+    Of a pair the site's row stands, unless only the service's has the click.
     """
-    live, time = ~F.col("duplicate"), F.col("time")
-    is_served, is_own = live & F.col("role").eqNullSafe(SERVED), live & F.col("role").isNull()
-    served_at, in_order = F.when(is_served, time), Window.partitionBy("user_id", "item_id").orderBy("time")
-    by_request = F.max(served_at).over(Window.partitionBy("user_id", "item_id", "request").rowsBetween(*WHOLE))
-    before = F.max(served_at).over(in_order.rangeBetween(Window.unboundedPreceding, 0))
-    after = F.min(served_at).over(in_order.orderBy(F.desc("time")).rangeBetween(Window.unboundedPreceding, 0))
-    nearer_after = after - time < F.least(time - before, F.lit(CLOCK_SKEW_MS))
-    by_time = F.when(nearer_after, after).when(time - before <= window, before)
-    paired = rows.withColumn("mate", F.when(is_served, time).when(is_own, F.coalesce(by_request, by_time)))
+    live, label = ~F.col("duplicate"), F.col("label")
+    served, own = live & F.col("role").eqNullSafe(SERVED), live & F.col("role").isNull()
+    group = Window.partitionBy("user_id", "item_id", "by_request", "by_time")
 
-    def best_label(side: Column) -> Column:
-        return F.max(F.when(side, F.col("label"))).over(
-            Window.partitionBy("user_id", "item_id", "mate").rowsBetween(*WHOLE)
-        )
+    def count(side: Column, value: int) -> Column:
+        return F.count_if(side & (label == value)).over(group.rowsBetween(*WHOLE))
 
-    site_stands = best_label(is_own) >= best_label(is_served)
-    loses = F.coalesce(F.when(is_served, site_stands).when(is_own, ~site_stands), F.lit(False))
-    return paired.withColumn("duplicate", F.col("duplicate") | loses).drop("mate")
+    both_clicked = F.least(count(own, 1), count(served, 1))
+    only_served_clicked = F.least(count(served, 1) - both_clicked, count(own, 0))
+    own_left = count(own, 1) + count(own, 0) - both_clicked - only_served_clicked
+    losers = F.when(served, F.when(label == 1, both_clicked).otherwise(own_left)).when(
+        own & (label == 0), only_served_clicked
+    )
+    alike = Window.partitionBy("user_id", "item_id", "by_request", "by_time", "role", "duplicate", "label")
+    loses = F.row_number().over(alike.orderBy("time", "row_hash")) <= F.coalesce(losers, F.lit(0))
+    grouped = _with_groups(rows, served, own, window, anonymous)
+    return grouped.withColumn("duplicate", F.col("duplicate") | loses).drop("by_request", "by_time")
+
+
+def _with_groups(rows: DataFrame, served: Column, own: Column, window: int, anonymous: Column) -> DataFrame:
+    """`by_request` where both logged the request, or the id is many people's. Else `by_time`: the start of a run of
+    overlapping windows of the service's, which the site's rows within it share.
+    """
+    time, request = F.col("time"), Window.partitionBy("user_id", "item_id", "request").rowsBetween(*WHOLE)
+    shared = anonymous | (F.bool_or(served).over(request) & F.bool_or(own).over(request))
+    named = rows.withColumn("by_request", F.when(shared, F.coalesce("request", F.lit(""))))
+    start, end = F.when(served, time - CLOCK_SKEW_MS).otherwise(time), F.when(served, time + window)
+    in_order = Window.partitionBy("user_id", "item_id", "by_request").orderBy(start, ~served)
+    reach = F.max(end).over(in_order.rowsBetween(Window.unboundedPreceding, -1))
+    begun = named.withColumn(
+        "by_time", F.when(F.col("by_request").isNull() & (reach.isNull() | (start > reach)), start)
+    )
+    return begun.withColumn("by_time", F.max("by_time").over(in_order.rangeBetween(Window.unboundedPreceding, 0)))

@@ -14,7 +14,7 @@ from dinflow.core.manifest import Day, Manifest, Partition
 from dinflow.core.settings import Settings
 from dinflow.jobs import plan
 from dinflow.jobs.catalogue import add_snapshot, read_catalogue
-from dinflow.jobs.events import kept
+from dinflow.jobs.events import kept, with_named_requests
 from dinflow.jobs.ingest import ingest, read_events, write_events
 from dinflow.jobs.item_statistics import item_statistics
 from dinflow.jobs.samples import logged_samples, sampled_samples
@@ -53,8 +53,12 @@ def update_lake(
     before: Manifest,
     settings: Settings,
     choose: Callable[[dict[date, Day]], list[date]],
+    today: date = date.min,
 ) -> tuple[Manifest, list[date]]:
-    """Ingest, and build samples for the days that `choose` picks. Gives the manifest to publish, and those days."""
+    """Ingest, and build samples for the days that `choose` picks. Gives the manifest to publish, and those days.
+
+    A changed catalogue is in force from the newest day that is built, or from `today` if that is later.
+    """
     stamps, catalogues = _changed_catalogues(spark, settings, before)
     started = time.time_ns() // 1_000_000
     manifest, unwritten = ingest(spark, lake, before, settings)
@@ -75,7 +79,7 @@ def update_lake(
     for section, entries in catalogues.items():
         same_shape = before.stamps.get(f"{section}.shape") == stamps[f"{section}.shape"]
         snapshots = getattr(before, section) if same_shape else []
-        snapshots = [] if entries is None else add_snapshot(lake, snapshots, entries, section, newest)
+        snapshots = [] if entries is None else add_snapshot(lake, snapshots, entries, section, max(newest, today))
         manifest = manifest.model_copy(update={section: snapshots})
     return manifest.model_copy(update={"stamps": manifest.stamps | stamps}), chosen
 
@@ -97,8 +101,7 @@ def samples_between(
     spark: SparkSession, lake: Lake, manifest: Manifest, settings: Settings, first: date, last: date
 ) -> Made:
     eve, limits = first - timedelta(days=1), settings.samples
-    events = events_between(spark, lake, manifest, first, last)
-    events = events if settings.events.request else events.drop("request")
+    events = with_named_requests(events_between(spark, lake, manifest, first, last), settings)
     past = tails_at(spark, lake, manifest, settings, eve)
     others = past.unionByName(behaviours_of(events.where(F.col("known").isNotNull())))
     if not settings.sampled:

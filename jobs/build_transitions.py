@@ -6,7 +6,7 @@ from itertools import accumulate
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
-from dinflow.core.days import HOUR_MS, day_end
+from dinflow.core.days import HOUR_MS, day_end, day_of
 from dinflow.core.fingerprint import fingerprint
 from dinflow.core.lake import Lake
 from dinflow.core.locks import lock
@@ -15,7 +15,7 @@ from dinflow.core.settings import Settings
 from dinflow.jobs import transitions
 from dinflow.jobs.build import events_between, samples_between, update_lake
 from dinflow.jobs.cutoff import cutoff_if_fresh, cutoff_of, nothing_before, transitions_stamp
-from dinflow.jobs.events import day_totals
+from dinflow.jobs.events import day_totals, with_named_requests
 from dinflow.jobs.item_statistics import item_statistics
 from dinflow.jobs.reading import read_folders
 from dinflow.jobs.session import job
@@ -32,11 +32,12 @@ def build_transitions(spark: SparkSession, settings: Settings, day: date | None,
         cutoff = cutoff_of(days, settings, day, until)
         return [each for each in sorted(days) if day_end(each, settings.timezone) <= cutoff]
 
+    today = day_of(until - 1, settings.timezone) if until else date.min
     with lock(settings, "lake"), job(spark, settings):
         before = lake.manifest()
         if cutoff := cutoff_if_fresh(settings, before, day, until):
             return cutoff
-        manifest, _ = update_lake(spark, lake, before, settings, whole_days)
+        manifest, _ = update_lake(spark, lake, before, settings, whole_days, today)
         built = _write(spark, lake, manifest, settings, cutoff_of(manifest.days, settings, day, until))
         others = [each for each in manifest.transitions if each.cutoff != built.cutoff]
         lake.publish(manifest.model_copy(update={"transitions": [*others, built][-KEPT_TRANSITIONS:]}))
@@ -60,12 +61,9 @@ def _write(spark: SparkSession, lake: Lake, manifest: Manifest, settings: Settin
 
     users = transitions.samples_within(_samples(spark, lake, manifest, settings, first, last.day), start, until)
     users.write.parquet(lake.uri(f"{folder}/samples"))
-    written, gone_after = read_folders(spark, lake, [f"{folder}/samples"]), round(drn.gone_after_hours * HOUR_MS)
-    transitions.returns(written, start, until, gone_after, settings.events.anonymous).write.parquet(
-        lake.uri(f"{folder}/returns")
-    )
-    hourly_from = first - timedelta(days=2)
-    events = events_between(spark, lake, manifest, hourly_from, last.day)
+    written, hourly_from = read_folders(spark, lake, [f"{folder}/samples"]), first - timedelta(days=2)
+    events = with_named_requests(events_between(spark, lake, manifest, hourly_from, last.day), settings)
+    transitions.returns(written, events, start, until, settings).write.parquet(lake.uri(f"{folder}/returns"))
     counts = transitions.hourly_counts(events, _daily_counts(spark, lake, manifest, hourly_from), start, until)
     counts.write.parquet(lake.uri(f"{folder}/counts"))
 

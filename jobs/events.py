@@ -3,6 +3,7 @@
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
+from dinflow.core.settings import Settings
 from dinflow.core.settings.data import Events
 from dinflow.jobs import values
 from dinflow.jobs.labels import LABEL, columns_in, is_column_name, with_label
@@ -86,6 +87,11 @@ def mark_duplicates(events: DataFrame) -> DataFrame:
 
 def kept(events: DataFrame) -> DataFrame:
     return events.where(~F.col("duplicate")).drop("duplicate", "source", "row_hash", "role")
+
+
+def with_named_requests(events: DataFrame, settings: Settings) -> DataFrame:
+    """Without the column `request` if the log has none: requests are then told by their times, which is quicker."""
+    return events if settings.events.request else events.drop("request")
 
 
 def day_totals(events: DataFrame) -> DataFrame:

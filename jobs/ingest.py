@@ -16,7 +16,7 @@ from dinflow.core.manifest import Day, Manifest, Origin, Partition, Source, Span
 from dinflow.core.settings import Settings
 from dinflow.core.sources import SourceFile
 from dinflow.jobs.attribution import settle
-from dinflow.jobs.events import accepted, day_totals, kept, rejected
+from dinflow.jobs.events import CLICK, accepted, day_totals, kept, rejected
 from dinflow.jobs.origins import Files, input_files
 from dinflow.jobs.parsing import parse_files
 from dinflow.jobs.plan import reading_stamp, source_name, unread_files
@@ -70,8 +70,11 @@ def take_in(spark: SparkSession, files: Files, settings: Settings) -> Intake:
             keys[row.file] = sources[name].key
     if by_path:
         raise InputError(f"Cannot match {min(by_path)} to `events.path`. Write the path in its plainest form.")
-    rejects, total = sum(one.rejected for one in sources.values()), sum(one.rows for one in sources.values())
-    refuse_if_too_many(rejected(parsed), rejects, total, settings.events)
+    # Table by table, or a few unreadable clicks would hide among many impressions.
+    for origin, of_origin in (("events", F.col("role").isNull()), ("clicks", F.col("role") == CLICK)):
+        own = [one for one in sources.values() if one.origin == origin]
+        rejects, total = sum(one.rejected for one in own), sum(one.rows for one in own)
+        refuse_if_too_many(rejected(parsed.where(of_origin)), rejects, total, settings.events, origin)
     lookup = pa.table({"file": pa.array(keys, pa.string()), "source": pa.array(keys.values(), pa.string())})
     events = accepted(parsed).join(F.broadcast(spark.createDataFrame(lookup)), "file", "inner").drop("file")
     return Intake(parsed, events, sources)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import date
 from itertools import accumulate, takewhile
 
-from dinflow.core.days import day_end
+from dinflow.core.days import DAY_MS, day_end
 from dinflow.core.errors import InputError
 from dinflow.core.fingerprint import fingerprint
 from dinflow.core.manifest import Day, Manifest, Partition
@@ -17,6 +17,7 @@ from dinflow.jobs.origins import Files, input_files
 
 MIN_EVENTS = 200
 STRAGGLER_SHARE = 0.02
+HANDED_OVER_AFTER = 2 * DAY_MS
 
 
 @dataclass(frozen=True)
@@ -50,14 +51,15 @@ def unread_files(settings: Settings, manifest: Manifest) -> Files:
 
 def open_from(settings: Settings, manifest: Manifest, now: int) -> int | None:
     """The site's clicks are complete up to the newest of them, and the service's up to `now`."""
-    newest = {"clicks": 0, "feedback": 0}
+    newest = {"events": 0, "clicks": 0, "feedback": 0}
     for source in manifest.sources.values():
-        if source.span and source.origin in newest:
+        if source.span:
             newest[source.origin] = max(newest[source.origin], source.span.last)
     window = settings.events.attribution_ms
     times = [now] if newest["feedback"] > now - window else []
-    if settings.clicks:
-        times.append(max(newest.values()))
+    # A site that has left the logging to the service will send no more clicks.
+    if settings.clicks and newest["feedback"] < newest["events"] + HANDED_OVER_AFTER:
+        times.append(newest["clicks"])
     return min(times) - window if times else None
 
 

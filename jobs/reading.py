@@ -56,7 +56,7 @@ def read_table(
         elif layout.format == "json":
             frame = _json(reader, locations, table)
         else:
-            frame = _csv(reader, locations, layout, table, whole_files=section != "events")
+            frame = _csv(reader, locations, layout, table, whole_files=section in ("items", "users"))
         _require(raw_columns(frame), needed, group[0].location, section, layout)
         frames.append(frame)
     if not frames:

@@ -10,7 +10,7 @@ from dinflow.jobs.labels import is_column_name
 from dinflow.jobs.reading import path_of
 
 
-def refuse_if_too_many(rejects: DataFrame, rejected: int, rows: int, events: Events) -> None:
+def refuse_if_too_many(rejects: DataFrame, rejected: int, rows: int, events: Events, section: str) -> None:
     if rejected <= events.max_rejected * rows:
         return
     by_reason = rejects.groupBy("reason").agg(F.count("*").alias("rows"), F.min(F.struct("file", "text")))
@@ -19,7 +19,7 @@ def refuse_if_too_many(rejects: DataFrame, rejected: int, rows: int, events: Eve
     raise InputError(
         f"{rejected:,} of {rows:,} rows are rejected, more than `events.max_rejected` ({events.max_rejected:g}) "
         f"allows. The commonest cause, in {count:,}: {reason}, as in {path_of(file)}: {example}. "
-        f"{_mend(reason, events)}"
+        + _mend(reason, events).replace("`events.", f"`{section}.")
     )
 
 

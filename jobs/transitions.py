@@ -5,6 +5,8 @@ from pyspark.sql import functions as F
 
 from dinflow.core import activeness
 from dinflow.core.days import HOUR_MS
+from dinflow.core.settings import Settings
+from dinflow.jobs.sequences import at_request_start
 
 # Within so many returns the level meets its cap or fades, so the earlier ones move it by less than 0.001.
 REMEMBERED_RETURNS = 20
@@ -18,26 +20,34 @@ def samples_within(users: DataFrame, start: int, until: int) -> DataFrame:
     return users.withColumn("samples", wanted).where(F.size("samples") > 0)
 
 
-def returns(users: DataFrame, start: int, until: int, gone_after: int, anonymous: list[str]) -> DataFrame:
-    """A row for each request. With no next one, the user is `gone` only once `gone_after` milliseconds have passed.
+def returns(users: DataFrame, events: DataFrame, start: int, until: int, settings: Settings) -> DataFrame:
+    """A row for each request that has samples. With no later visit, the user is `gone` only once the wait is over.
 
-    `next_activeness` is the level at the next request, or when the user came to count as gone, or else null.
+    `next_activeness` is the level at the next visit, or when the user came to count as gone, or else null.
     """
     earlier = F.filter(F.concat("taken.time", "passed.time"), lambda time: time < start)
-    times = F.concat(F.slice(F.reverse(F.sort_array(F.array_distinct(earlier))), 1, REMEMBERED_RETURNS), "samples.time")
-    visits = users.select("user_id", F.explode(times).alias("time")).repartition("user_id").distinct()
+    newest = F.slice(F.reverse(F.sort_array(F.array_distinct(earlier))), 1, REMEMBERED_RETURNS)
+    # In a log of positives, a visit that only repeats the history has no samples, and is a return all the same.
+    current = events.where(F.col("time").between(start, until - 1))
+    unsampled = current.select("user_id", at_request_start("time", events).alias("time"))
+    unsampled = unsampled.unionByName(users.select("user_id", F.explode(newest).alias("time")))
+    sampled = users.select("user_id", F.explode("samples.time").alias("time"), F.lit(True).alias("sampled"))
+    visits = sampled.unionByName(unsampled, allowMissingColumns=True).repartition("user_id")
+    visits = visits.groupBy("user_id", "time").agg(F.max("sampled").alias("sampled"))
+
     # Each anonymous request is somebody's only one.
-    is_anonymous = F.col("user_id").isin(anonymous)
-    in_order = Window.partitionBy("user_id", F.when(is_anonymous, F.col("time"))).orderBy("time")
+    is_anonymous, time = F.col("user_id").isin(settings.events.anonymous), F.col("time")
+    in_order = Window.partitionBy("user_id", F.when(is_anonymous, time)).orderBy("time")
     recent = visits.withColumn("recent", F.collect_list("time").over(in_order.rowsBetween(-REMEMBERED_RETURNS, 0)))
-    levels = recent.where(F.col("time") >= start).select("user_id", "time", _level(F.col("recent")).alias("activeness"))
-    next_time = F.lead("time").over(in_order)
-    gone = next_time.isNull() & (is_anonymous | (F.col("time") + gone_after <= until))
+    levels = recent.where(time >= start).withColumn("activeness", _level(F.col("recent")))
+    gone_after = round(settings.drn.gone_after_hours * HOUR_MS)
+    gone = F.lead("time").over(in_order).isNull() & (is_anonymous | (time + gone_after <= until))
     left_at = activeness.faded(F.col("activeness"), F.lit(gone_after), F.exp)
-    next_activeness = F.when(gone, left_at).otherwise(F.lead("activeness").over(in_order))
-    return levels.select(
-        "*", next_time.alias("next_time"), gone.alias("gone"), next_activeness.alias("next_activeness")
+    linked = levels.withColumns(
+        {"gone": gone, "next_activeness": F.when(gone, left_at).otherwise(F.lead("activeness").over(in_order))}
     )
+    next_time = F.lead("time").over(in_order).alias("next_time")
+    return linked.where("sampled").select("user_id", "time", "activeness", next_time, "gone", "next_activeness")
 
 
 def hourly_counts(events: DataFrame, earlier_days: DataFrame, start: int, until: int) -> DataFrame:

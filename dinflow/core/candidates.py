@@ -12,7 +12,7 @@ from dinflow.core.manifest import Manifest
 
 NEWEST_POSITIVES = 300_000
 # Age counts in positives, not in hours, so that one rule suits a news site and a sparse log of ratings.
-POPULARITY_FADE, PAIR_FADE = 3_000, 30_000
+POPULARITY_FADE, PAIR_FADE = 1_000, 30_000
 PAIR_REACH = 5  # positives of one user that are at most so far apart make a pair
 NEIGHBOURS = 40
 SEEDS = 10  # the user's newest positives, whose neighbours are gathered

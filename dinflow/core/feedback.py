@@ -2,6 +2,8 @@
 
 from pydantic import BaseModel
 
+CLOCK_SKEW_MS = 60_000  # by which the site may log an impression before the service does
+
 
 class Impression(BaseModel):
     request: str

@@ -3,46 +3,56 @@
 import os
 import shlex
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from platformdirs import user_cache_path
 
 from dinflow.core.fingerprint import fingerprint
 
-KEPT_ARCHIVES = 2  # about 150 MB each
+KEPT_ARCHIVES = 2  # about 200 MB each
 # The JVM refuses to archive a class path that has a folder of files in it.
 FOLDERS_ON_THE_CLASS_PATH = ("SPARK_CONF_DIR", "HADOOP_CONF_DIR", "YARN_CONF_DIR", "SPARK_DIST_CLASSPATH")
 
 
 def use_option(environment: Mapping[str, str]) -> str:
-    """The JVM's option, if there is an archive. A JVM that it does not suit ignores it."""
+    """The JVM's option, if there is an archive. Another build of the JVM ignores it."""
     archive = _archive(environment)
     return shlex.quote(f"-XX:SharedArchiveFile={archive}") if archive.exists() else ""
 
 
+class Draft(NamedTuple):
+    option: str = ""
+    """Has the JVM write the archive as it ends."""
+    keep: Callable[[], None] = lambda: None
+    """Only after a clean exit: a JVM crashes on an archive that is cut short."""
+
+
 @contextmanager
-def making_option(environment: Mapping[str, str]) -> Iterator[str]:
-    """The option that makes a missing archive as the JVM ends. It is kept if the block ends without an error."""
+def draft(environment: Mapping[str, str]) -> Iterator[Draft]:
+    """Does nothing if there is an archive, or there can be none."""
     archive = _archive(environment)
     with suppress(OSError):
         archive.parent.mkdir(parents=True, exist_ok=True)
-    own_conf = (Path(environment["SPARK_HOME"]) / "conf").exists() or any(
-        map(environment.get, FOLDERS_ON_THE_CLASS_PATH)
-    )
+    own_conf = Path(environment["SPARK_HOME"], "conf").exists() or any(map(environment.get, FOLDERS_ON_THE_CLASS_PATH))
     if archive.exists() or own_conf or not os.access(archive.parent, os.W_OK):
-        yield ""
+        yield Draft()
         return
-    draft = archive.with_suffix(f".{os.getpid()}")
-    try:
-        yield shlex.quote(f"-XX:ArchiveClassesAtExit={draft}")
-        with suppress(OSError):
-            draft.replace(archive)
-            for old in sorted(archive.parent.iterdir(), key=lambda file: file.stat().st_mtime)[:-KEPT_ARCHIVES]:
+    unfinished = archive.with_suffix(f".{os.getpid()}")
+
+    def keep() -> None:
+        with suppress(OSError), unfinished.open("rb") as file:
+            os.fsync(file.fileno())
+            unfinished.replace(archive)
+            for old in sorted(archive.parent.iterdir(), key=lambda each: each.stat().st_mtime)[:-KEPT_ARCHIVES]:
                 old.unlink()
+
+    try:
+        yield Draft(shlex.quote(f"-XX:ArchiveClassesAtExit={unfinished}"), keep)
     finally:
-        draft.unlink(missing_ok=True)
+        unfinished.unlink(missing_ok=True)
 
 
 def _archive(environment: Mapping[str, str]) -> Path:

@@ -51,13 +51,15 @@ def submit(config: Path, command: str, options: dict[str, object]) -> dict[str, 
         TemporaryDirectory(prefix="dinflow-") as scratch,
         log.open("wb") as output,
         # A build loads the most classes, and is long enough to hide the 20 seconds that archiving them takes, once.
-        class_archive.making_option(environment) if command == "build" else nullcontext("") as option,
+        class_archive.draft(environment) if command == "build" else nullcontext(class_archive.Draft()) as archive,
     ):
-        job, report = _with_java_option(job, option), Path(scratch) / "report.json"
+        job, report = _with_java_option(job, archive.option), Path(scratch) / "report.json"
         line = [str(Path(environment["SPARK_HOME"]) / "bin" / "spark-submit"), "--driver-memory", job.memory]
         line += [word for key, value in job.conf.items() for word in ("--conf", f"{key}={value}")]
         line += [job.application, *job.arguments, "--report", str(report)]
         status = _wait(subprocess.Popen(line, env=environment, stdin=subprocess.DEVNULL, stdout=output, stderr=output))
+        if status == 0:
+            archive.keep()
         # The report is written last, so with one the work is done even if the JVM then fails to write its archive.
         if not report.exists():
             starved = b"OutOfMemoryError" in log.read_bytes()

@@ -40,9 +40,12 @@ class FeedbackLog:
         with self._lock:
             self._write(self._open(clicks.time), clicks)
             names = {self._name, clicks.request.rsplit("-", 2)[0]}
-        for name in names:
-            with self._path(name).open("rb") as file:
-                os.fsync(file.fileno())
+        for path in (*map(self._path, names), self._folder):
+            descriptor = os.open(path, os.O_RDONLY)
+            try:
+                os.fsync(descriptor)
+            finally:
+                os.close(descriptor)
 
     def impression(self, request_id: str) -> Impression | None:
         if not (place := REQUEST_ID.fullmatch(request_id)):

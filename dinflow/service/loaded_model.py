@@ -69,6 +69,9 @@ class LoadedDrn(LoadedRanker):
         with self._lock:
             duel, weights = self._minor.duel, np.stack([self._minor.weights, self._minor.explorer])
         current, explorer = self._network.duel(self._frame(request), weights)
+        if shares is not None and self._settings.sampled:
+            # As a ranker's scores are, these are relative to popularity.
+            current, explorer = (np.maximum(values, 0) * shares for values in (current, explorer))
         with self._lock:
             (places,), (by_explorer,) = self._minor.interleave(current[None], explorer[None], top)
         return Ranked(places.tolist(), current[places].tolist(), f"{self._name}:{duel}", by_explorer.tolist())

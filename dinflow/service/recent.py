@@ -7,9 +7,9 @@ from cachetools import LRUCache
 
 from dinflow.core.feedback import Impression
 from dinflow.core.settings import Settings
-from dinflow.service.schemas import MAX_TOP
 
 MAX_BEHAVIOURS = 1_000_000  # about 150 MB; past it, the users who were seen longest ago fall back on the lake
+MAX_CLICKS = 200_000  # remembered, to know one that is sent again; past it, the ingest still counts it once
 
 
 class Behaviour(NamedTuple):
@@ -24,7 +24,8 @@ class Behaviour(NamedTuple):
 class Recent:
     def __init__(self, settings: Settings) -> None:
         self._settings, self._lock = settings, Lock()
-        self._users: LRUCache[str, list[Behaviour]] = LRUCache(MAX_BEHAVIOURS, len)
+        self._users: LRUCache[str, list[Behaviour]] = LRUCache(MAX_BEHAVIOURS, lambda kept: 1 + len(kept))
+        self._clicks: LRUCache[str, frozenset[str]] = LRUCache(MAX_CLICKS, len)
 
     def of(self, user: str) -> list[Behaviour]:
         with self._lock:
@@ -40,9 +41,12 @@ class Recent:
 
     def clicked(self, impression: Impression, items: list[str], time: int) -> None:
         self._add(impression, [Behaviour(time, item, 1, impression.time, impression.request) for item in items])
+        with self._lock:
+            self._clicks[impression.request] = self._clicks.get(impression.request, frozenset()).union(items)
 
-    def clicks_on(self, impression: Impression) -> set[str]:
-        return {each.item for each in self.of(impression.user) if each.label and each.request == impression.request}
+    def clicks_on(self, impression: Impression) -> frozenset[str]:
+        with self._lock:
+            return self._clicks.get(impression.request, frozenset())
 
     def _add(self, impression: Impression, new: list[Behaviour]) -> None:
         """An item of a request counts once: by its first click, or else as passed over."""
@@ -55,4 +59,4 @@ class Recent:
             # Impressions whose window is open are not in histories yet, so they must not crowd out those that are.
             closed = sum(each.time <= impression.time for each in passed)
             kept = passed[max(closed - limits.passed_history, 0) :][: 5 * limits.passed_history]
-            self._users[impression.user] = [*taken[-max(limits.history, MAX_TOP) :], *kept]
+            self._users[impression.user] = [*taken[-limits.history :], *kept]

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from dinflow.core.feedback import Clicks, Impression
+from dinflow.core.feedback import CLOCK_SKEW_MS, Clicks, Impression
 from dinflow.core.settings.data import CANDIDATE, Kind
 from dinflow.service.feedback_log import FeedbackLog
 from dinflow.service.follower import Follower
@@ -90,10 +90,9 @@ class Recommender:
         if user in self._settings.events.anonymous:
             return []
         recent = [each for each in self._recent.of(user) if each.shown >= lake.feedback_from]
-        # The lake may have these too: as they are, or as passed over from before their click came.
-        window = self._settings.events.attribution_ms
-        copies = {(time, each.item) for each in recent for time in (each.time, each.shown + window)}
-        earlier = [each for each in lake.history(user) if (each.time, each.item) not in copies]
+        # The lake may have these too: as they are, as the site logged them, or from before their click came.
+        since = {each.item: each.shown - CLOCK_SKEW_MS for each in reversed(recent)}
+        earlier = [each for each in lake.history(user) if each.time < since.get(each.item, now + 1)]
         return sorted(each for each in [*earlier, *recent] if each.time <= now)
 
     def _candidates(self, ask: Ask, lake: LakeView, taken: list[str]) -> tuple[dict[str, list[Any]], np.ndarray | None]:

@@ -34,7 +34,7 @@ class Encoding:
         self.features = Features(settings, self.census, catalogue, pa.table({"id": pa.array([], pa.string())}), None)
         self.items = self.features.items.index.encode(ids)
         self.devices = self.features.context_categories[0].encode(pa.array(DEVICES))
-        self.counts = HourlyCounts(settings.drn.every_hours)
+        self.counts = HourlyCounts(settings)
         layer = DrnFeatures(self.features, Slots().filled(self.features), self.counts)
         self.layer = tf.function(layer.__call__, reduce_retracing=True, autograph=False)
 

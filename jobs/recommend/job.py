@@ -95,7 +95,8 @@ class Recommender:
             if not (count := users.count()):
                 return None
             popular = (source or self._source(day)).popular(self._settings.recommend.candidates)
-            baseline = hit_quality(popular_lists(users, popular, self._excluded(day)), taken)
+            as_long = F.col("rank") <= lists.select(F.max("rank")).collect()[0][0]
+            baseline = hit_quality(popular_lists(users, popular, self._excluded(day)).where(as_long), taken)
             figures = hit_quality(lists, taken) | {f"popular_{name}": value for name, value in baseline.items()}
         with mlflow.start_run(run_name=f"recommend {day}, a day later", tags={"day": str(day), "version": str(number)}):
             mlflow.log_metrics(figures | {"users": count})

@@ -1,6 +1,7 @@
 """Impressions and clicks in two tables, and the service's log beside the site's."""
 
 import time
+from collections import Counter
 from datetime import date
 
 import pytest
@@ -144,3 +145,41 @@ def test_the_services_open_windows_are_not_trained_on(spark, tmp_path):
     (today,) = project.build(max(project.lake.manifest().days))
     assert {row["item_id"] for row in project.events() if row["label"]} == {"a", "b"}
     assert now - 30 * MINUTE <= Window(project.settings, today).span.end < now - 2 * MINUTE
+
+
+def test_rows_pair_one_to_one_and_anonymous_ones_only_by_request(spark, tmp_path):
+    project = Project(spark, tmp_path, {"label": "click", "request": "request", "anonymous": ["guest"]})
+    serve(project, "refresher", ["a"], at(10), ["a"])
+    serve(project, "refresher", ["a"], at(11))
+    serve(project, "guest", ["a"], at(10), ["a"])
+    named = serve(project, "guest", ["b"], at(10), ["b"])
+    serve(project, "elsewhere", ["a"], at(10))
+    own = [("refresher", "a", "", 1, 13), ("guest", "b", named, 1, 50), ("elsewhere", "a", "", 0, 5)]
+    own += [("guest", "a", "", click, minute) for click, minute in ((0, 11), (0, 12), (1, 13))]
+    project.write("site.csv", text("user,item,request,click,time", own))
+    project.build()
+    assert Counter((row["user_id"], row["item_id"], row["label"]) for row in project.events()) == {
+        ("refresher", "a", 1): 1,
+        ("refresher", "a", 0): 1,
+        ("guest", "a", 0): 2,
+        ("guest", "a", 1): 2,
+        ("guest", "b", 1): 1,
+        ("elsewhere", "a", 0): 2,
+    }
+
+
+def test_late_or_unreadable_clicks_do_not_become_negatives(spark, tmp_path):
+    project = two_tables(spark, tmp_path)
+    add(project, "first", *FIRST)
+    project.write("second.csv", text("user,request,item,time", [("bob", f"s{n}", "a", n) for n in range(100, 300)]))
+    serve(project, "cat", ["a"], at(1500))
+    assert project.build() == DAYS[:1]
+    project.write("third.csv", text("user,request,item,time", [("bob", f"t{n}", "a", n) for n in range(300, 500)]))
+    (tmp_path / "clicks" / "second.csv").write_text("request,item,time\ns100,a,noon\n")
+    with pytest.raises(InputError, match=r"1 of 1 rows are rejected.*`clicks\.time`"):
+        project.build()
+    (tmp_path / "clicks" / "second.csv").write_text(
+        f'request,item,time,note\ns100,a,{at(101)},"sale\ns200,a,{at(201)},\n'
+    )
+    project.build(DAYS[1])
+    assert sum(row["label"] for row in project.events() if row["user_id"] == "bob") == 2

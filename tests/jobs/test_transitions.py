@@ -80,5 +80,8 @@ def test_a_click_log_gets_sampled_candidates_and_anonymous_visits_do_not_link(sp
     rows = window.gate_rows()
     assert set(np.bincount(rows.request_numbers, rows.labels) > 0) == {True}
     assert set(np.bincount(rows.request_numbers, 1 - rows.labels) > 0) == {True}
+    last_seen = generated_log(2).query("time < @CUTOFF").groupby("user").time.max()
+    gone = returns[returns.gone & (returns.user_id != "u1")]
+    assert gone.time.tolist() == last_seen[gone.user_id].tolist() != []
     anonymous = returns[returns.user_id == "u1"]
     assert (len(anonymous) > 5, anonymous.gone.all(), set(anonymous.activeness)) == (True, True, {0.5})

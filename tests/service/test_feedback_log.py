@@ -58,4 +58,5 @@ def test_recent_behaviours_count_once_and_are_bounded(tmp_path, monkeypatch):
     users = [f"u{n}" for n in range(50)]
     for user in users:
         memory.shown(show(log, NOW, user))
-    assert [user for user in users if memory.of(user)] == users[-10:]
+    assert [user for user in users if memory.of(user)] == users[-7:]
+    assert memory.clicks_on(shown) == {"a"}

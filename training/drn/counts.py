@@ -4,6 +4,7 @@ import numpy as np
 import tensorflow as tf
 
 from dinflow.core.days import HOUR_MS
+from dinflow.core.settings import Settings
 from dinflow.training.data.features import PADDING
 from dinflow.training.data.statistics import PRIOR_IMPRESSIONS
 
@@ -16,9 +17,10 @@ ALL_ITEMS = PADDING
 class HourlyCounts(tf.Module):
     """A request sees the counts as of the major update before it, so that training meets what serving will."""
 
-    def __init__(self, every_hours: int) -> None:
+    def __init__(self, settings: Settings) -> None:
         super().__init__()
-        self._every_hours = every_hours
+        self._every_hours, self._lead = settings.drn.every_hours, settings.day_lead
+        self._pool = settings.samples.negative_pool if settings.sampled else 0
         self._until = tf.Variable(0, False, dtype=tf.int64)
         self._keys = tf.Variable(np.zeros(1, np.int64), False, shape=[None])
         self._totals = tf.Variable(np.zeros((2, 2), np.int64), False, shape=[None, 2])
@@ -35,8 +37,7 @@ class HourlyCounts(tf.Module):
 
     def __call__(self, items: tf.Tensor, times: tf.Tensor) -> tf.Tensor:
         """[requests, candidates, SIZE]: impressions, clicks and click rate in each window, and freshness."""
-        updates_ago = tf.minimum((times - self._until) // (self._every_hours * HOUR_MS), 0)
-        as_of = (updates_ago * self._every_hours)[:, None]
+        as_of = self._as_of(times)[:, None]
         items = tf.pad(tf.cast(items, tf.int64), [[0, 0], [1, 0]], constant_values=ALL_ITEMS)
         bounds = [_key(items, as_of - hours) for hours in (0, *WINDOW_HOURS)] + [items * HOURS_A_KEY + 1]
         wanted = tf.stack(bounds, -1)
@@ -48,6 +49,17 @@ class HourlyCounts(tf.Module):
         age = tf.cast(tf.maximum(bounds[0] - tf.gather(self._keys, places[..., -1]), 0), tf.float32)[..., None]
         columns = [tf.math.log1p(shown) / 3, tf.math.log1p(taken) / 3, 2 * lift, tf.math.log1p(age) / 3]
         return tf.concat([*columns, tf.cast(age == 0, tf.float32)], -1)[:, 1:]
+
+    def _as_of(self, times: tf.Tensor) -> tf.Tensor:
+        """The hour before which each request's counts end."""
+        # An update knows the clicks only of impressions whose window has closed.
+        hours = tf.minimum((times - self._lead - self._until) // (self._every_hours * HOUR_MS), 0) * self._every_hours
+        if not self._pool:
+            return hours
+        # A sampled negative is a recent click, so counts that reached into the pool would give it away.
+        clicks = self._totals[: tf.searchsorted(self._keys, np.array([_key(ALL_ITEMS, 0)], np.int64))[0] + 1, 1]
+        before_pool = tf.gather(clicks, tf.searchsorted(self._keys, _key(ALL_ITEMS, hours))) - self._pool
+        return tf.gather(self._keys, tf.maximum(tf.searchsorted(clicks, before_pool, "right") - 1, 0)) - HOURS_A_KEY
 
 
 def _key(items: tf.Tensor, hours: tf.Tensor) -> tf.Tensor:

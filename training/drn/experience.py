@@ -42,7 +42,7 @@ class Experience:
         self._census = Census(read_requests(window, window.replayed), len(settings.events.context))
         snapshots = window.snapshot(window.items), window.snapshot(window.users)
         self.features = Features(settings, self._census, *snapshots, None, counts["item_id"].unique())
-        self.slots, hourly = inherited.filled(self.features), HourlyCounts(settings.drn.every_hours)
+        self.slots, hourly = inherited.filled(self.features), HourlyCounts(settings)
         items = self.features.items.index.encode(pa.array(counts["item_id"], pa.string()))
         hourly.assign(window.span.end, items, counts["hour"].to_numpy(), counts[["shown", "taken"]].to_numpy())
         self.layer = DrnFeatures(self.features, self.slots, hourly)

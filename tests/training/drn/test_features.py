@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from dinflow.core.days import HOUR_MS
+from dinflow.core.settings import Settings
 from dinflow.simulator.journal import Encoding, Journal
 from dinflow.simulator.settings import site_settings
 from dinflow.simulator.site import Visits
@@ -12,9 +13,11 @@ from dinflow.training.drn.slots import ITEM_SLOTS, Slots
 UNTIL = 10_000 * HOUR_MS
 
 
-def counted(every_hours, hours_before_until, item=2):
+def counted(every_hours, hours_before_until, item=2, label="click", **sections):
     """Item 2 was shown in the hours -1, -2, -25 and -200, on 1, 10, 100 and 1000 screens."""
-    layer, shown = HourlyCounts(every_hours), np.array([1, 10, 100, 1000, 5])
+    events = {"path": "-", "user": "u", "item": "i", "time": "t", "request": "r", "label": label}
+    settings = Settings(name="shop", events=events, drn={"every_hours": every_hours}, **sections)
+    layer, shown = HourlyCounts(settings), np.array([1, 10, 100, 1000, 5])
     layer.assign(UNTIL, np.array([2, 2, 2, 2, 3]), np.array([-1, -2, -25, -200, -3]), np.stack([shown, shown // 2], 1))
     (values,) = layer(np.array([[item]]), np.array([UNTIL - int(hours_before_until * HOUR_MS)])).numpy()[0]
     return np.expm1(3 * values[[0, 1, 2, 3, 4, 9, 15]]).round().tolist()
@@ -32,6 +35,16 @@ def counted(every_hours, hours_before_until, item=2):
 )
 def test_a_request_sees_the_counts_as_of_the_update_before_it(every_hours, hours_before, expected):
     assert counted(every_hours, hours_before) == expected
+
+
+def test_counts_hold_no_impression_that_may_yet_be_clicked():
+    clicks = {"path": "-", "request": "r", "item": "i", "time": "t"}
+    assert counted(1, -0.4, label=None, clicks=clicks) == counted(1, 0.5) != counted(1, -0.5, label=None, clicks=clicks)
+
+
+@pytest.mark.parametrize(("pool", "shown"), [(5, 1100), (7, 1100), (8, 1000), (58, 0), (9999, 0)])
+def test_counts_end_before_the_pool_that_negatives_are_drawn_from(pool, shown):
+    assert counted(1, 0, label=None, samples={"negative_pool": pool})[4] == shown
 
 
 @pytest.mark.parametrize("item", [1, 4])
