@@ -16,6 +16,8 @@ POPULARITY_FADE, PAIR_FADE = 1_000, 30_000
 PAIR_REACH = 5  # positives of one user that are at most so far apart make a pair
 NEIGHBOURS = 40
 SEEDS = 10  # the user's newest positives, whose neighbours are gathered
+# The best of hundreds of noisy odds are the luckiest too, so they count by their root.
+TRUST = 0.5
 
 
 class CandidateSource:
@@ -53,7 +55,7 @@ class CandidateSource:
 
 def against_the_catalogue(scores: np.ndarray, shares: np.ndarray) -> np.ndarray:
     """A model of sampled negatives scores an item against its popularity. This puts the popularity back."""
-    return np.asarray(scores / np.maximum(1 - scores, 1e-7) * shares)
+    return np.asarray((scores / np.maximum(1 - scores, 1e-7)) ** TRUST * shares)
 
 
 def unavailable_items(lake: Lake, manifest: Manifest) -> frozenset[str]:

@@ -77,8 +77,9 @@ def judge_comparison(changes: dict[Metric, Estimate], rows: int) -> Verdict:
                 f"{high:+.4f}), which is worse beyond the margin of {metric.margin:g}"
             )
             return Verdict(False, reason, evidence)
-    moves = " and ".join(f"{metric.name} by {change.value:+.4f}" for metric, change in changes.items())
-    return Verdict(True, f"{on_rows}, {moves.replace(' by', ' changes by', 1)}", evidence)
+    *moves, last = (f"{metric.name} by {change.value:+.4f}" for metric, change in changes.items())
+    listed = f"{', '.join(moves)} and {last}" if moves else last
+    return Verdict(True, f"{on_rows}, {listed.replace(' by', ' changes by', 1)}", evidence)
 
 
 def _rows_of_rarer_class(labels: NDArray[Any]) -> int:
