@@ -16,8 +16,8 @@ POPULARITY_FADE, PAIR_FADE = 1_000, 30_000
 PAIR_REACH = 5  # positives of one user that are at most so far apart make a pair
 NEIGHBOURS = 40
 SEEDS = 10  # the user's newest positives, whose neighbours are gathered
-# The best of hundreds of noisy odds are the luckiest too, so they count by their root.
-TRUST = 0.5
+# The best of hundreds of noisy odds are the luckiest too, and they hold each item's past trend. So they count less.
+TRUST = 0.25
 
 
 class CandidateSource:

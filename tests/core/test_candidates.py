@@ -38,4 +38,4 @@ def test_it_gives_as_many_allowed_items_as_there_are(pairs, unavailable, taken, 
 
 
 def test_sampled_scores_get_their_popularity_back():
-    assert against_the_catalogue(np.array([0.5, 0.9]), np.array([0.4, 0.1])) == pytest.approx([0.4, 0.3])
+    assert against_the_catalogue(np.array([0.5, 81 / 82]), np.array([0.4, 0.1])) == pytest.approx([0.4, 0.3])
