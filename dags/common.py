@@ -17,7 +17,8 @@ def dag_options(settings: Settings) -> dict[str, Any]:
         "retry_delay": timedelta(minutes=2),
         "execution_timeout": timedelta(hours=settings.schedule.timeout_hours),
     }
-    return {"catchup": False, "max_active_runs": 1, "tags": {"dinflow"}, "default_args": task_options}
+    # Two, or a scheduled run that waits for its data would hold up a manual one for hours.
+    return {"catchup": False, "max_active_runs": 2, "tags": {"dinflow"}, "default_args": task_options}
 
 
 def wait_for_data(config: Path, settings: Settings) -> PythonSensor:
