@@ -21,6 +21,8 @@ pytestmark = pytest.mark.slow
 
 def test_updates_descend_from_the_champion_and_bad_ones_leave_it_alone(tmp_path):
     config = write_project(tmp_path)
+    # A wide margin, so that the test does not hang on a close verdict.
+    config.write_text(config.read_text() + "gate: {auc_margin: 0.05, ranking_margin: 0.05}\n")
     settings_text, settings = config.read_text(), load_settings(config)
     first = report(config, "drn", "update", "--day", DAYS[3])
     assert (first["decision"]["action"], first["version"]["parent"]) == ("promoted", None)

@@ -24,18 +24,19 @@ CANDIDATES_AT_ONCE = 4096
 
 
 class Experience:
-    """The gate's requests are in the memory only as the next states of earlier ones."""
+    """Replay meets the requests that are held out only as the next states of earlier ones."""
 
     def __init__(self, window: ReplayWindow, inherited: Slots) -> None:
         settings, self._window = window.settings, window
         self._chunks = list(read_requests(window, Span(window.replayed.start, window.span.end)))
         self._starts, self._requests = self._read_requests()
-        self.replayed = np.flatnonzero(window.replayed.holds(self._requests["time"].to_numpy()))
+        times, spans = self._requests["time"].to_numpy(), (window.replayed, window.validation, window.gate)
+        self.replayed, self.validation, self.gate = (np.flatnonzero(span.holds(times)) for span in spans)
         self.known = int(replayable(self._requests["following"].to_numpy()[self.replayed], settings.drn).sum())
         if self.known < MIN_TRANSITIONS:
             raise InputError(
                 f"Too few transitions up to {window.day}: {self.known} of the {len(self.replayed)} requests before the "
-                f"gate's have a next request or are older than `drn.gone_after_hours`, and a major update needs "
+                f"newest have a next request or are older than `drn.gone_after_hours`, and a major update needs "
                 f"{MIN_TRANSITIONS}. The champion stays. Run a later day."
             )
         counts = window.table("counts")

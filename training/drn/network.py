@@ -44,11 +44,13 @@ class DuelingNetwork(tf.Module):
         # A layer's last row is its bias.
         self._shapes = tuple((inputs + 1, outputs) for tower in widths for inputs, outputs in pairwise(tower))
 
-    def initial_weights(self, seed: int) -> np.ndarray:
+    def initial_weights(self, seed: int, value: float = 0) -> np.ndarray:
+        """Every Q-value starts near `value`."""
         random = np.random.default_rng(seed)
         layers = [
             random.normal(0, (0.1 if shape[1] == 1 else 0.5) / math.sqrt(shape[0]), shape) for shape in self._shapes
         ]
+        layers[self._depth - 1][-1] = value
         return np.concatenate([layer.ravel() for layer in layers], dtype=np.float32)
 
     def __call__(self, weights: tf.Tensor, choices: Choices) -> tf.Tensor:

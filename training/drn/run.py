@@ -30,10 +30,10 @@ from dinflow.training.gate.bootstrap import Bootstrap
 from dinflow.training.gate.standards import standards_of
 from dinflow.training.serving.export import log_model
 
-BATCH = 256  # requests
+LARGEST_BATCH = 256  # requests
 COLD_PASSES, WARM_PASSES = 4, 2
-LEAST_STEPS = 150  # the target network lags about 50 behind
-REPORTS = 5
+STEPS_A_PASS = 50  # at least, through smaller batches: the target network lags about so many behind
+CHECKS = 10
 
 
 def update_and_register(registry: Registry, window: ReplayWindow, fingerprint: str) -> Version:
@@ -43,13 +43,15 @@ def update_and_register(registry: Registry, window: ReplayWindow, fingerprint: s
     memory = experience.memory()
     network = DuelingNetwork(memory.states, memory.actions, settings.drn.units)
     moments = network.scale_states.moments, network.scale_actions.moments
-    weights = network.initial_weights(settings.training.seed)
+    click_rate = float(np.nanmean(memory.choices(experience.replayed[:: 1 + experience.known // 10_000])[1]))
+    weights = network.initial_weights(settings.training.seed, click_rate / (1 - settings.drn.discount))
     if inherited:
         weights = inherited.weights
         for variable, value in zip(moments, inherited[2:], strict=True):
             variable.assign(value)
     update = MajorUpdate(network, weights, settings.drn, settings.training.seed)
-    steps = max(LEAST_STEPS, (WARM_PASSES if parent else COLD_PASSES) * experience.known // BATCH)
+    batch = min(experience.known // STEPS_A_PASS, LARGEST_BATCH)
+    steps = (WARM_PASSES if parent else COLD_PASSES) * experience.known // batch
 
     until = datetime.fromtimestamp(window.span.end / 1000, ZoneInfo(settings.timezone)).isoformat(timespec="minutes")
     start = f"from {parent}" if parent else "offline, from the log alone"
@@ -58,21 +60,23 @@ def update_and_register(registry: Registry, window: ReplayWindow, fingerprint: s
     tags = {"model": "drn", "day": str(window.day), "until": until, "start": start}
     with mlflow.start_run(experiment_id=registry.experiment_id, run_name=f"drn {until}", tags=tags) as run:
         mlflow.log_params(tags | settings.drn.model_dump())
-        for part in range(1, 1 + REPORTS):
-            error = update.replay(memory, experience.replayed, math.ceil(steps / REPORTS), BATCH)
-            mlflow.log_metric("squared_td_error", error, step=part * steps // REPORTS)
-        held_out = np.setdiff1d(np.arange(len(memory.sizes)), experience.replayed)
-        figures = _quality(registry, network, update.weights, memory, held_out)
+        # Replay soon learns a small log by heart, so the best weights on later requests are kept.
+        best = -math.inf
+        for part in range(1, 1 + CHECKS):
+            error = update.replay(memory, experience.replayed, math.ceil(steps / CHECKS), batch)
+            auc = _quality(registry, network, update.weights, memory, experience.validation)["auc"]
+            mlflow.log_metrics({"squared_td_error": error, "validation_auc": auc}, step=part * steps // CHECKS)
+            if not auc <= best:
+                best, weights = auc, update.weights
+        figures = _quality(registry, network, weights, memory, experience.gate)
         mlflow.log_metrics(
             figures | {"transitions": experience.known, "training_seconds": time.perf_counter() - started}
         )
         with TemporaryDirectory() as folder:
-            Checkpoint(experience.slots, update.weights, *(each.numpy() for each in moments)).save(Path(folder))
+            Checkpoint(experience.slots, weights, *(each.numpy() for each in moments)).save(Path(folder))
             mlflow.log_artifacts(folder, ARTIFACT)
         return registry.register(
-            log_model(
-                settings, "drn", partial(save_graph, experience.features, experience.layer, network, update.weights)
-            ),
+            log_model(settings, "drn", partial(save_graph, experience.features, experience.layer, network, weights)),
             run_id=run.info.run_id,
             model="drn",
             day=window.day,
@@ -80,8 +84,8 @@ def update_and_register(registry: Registry, window: ReplayWindow, fingerprint: s
             fingerprint=fingerprint,
             data_fingerprint=window.data_fingerprint,
             auc=figures["auc"],
-            validation_auc=math.nan,
-            trained_until=window.gate.start,
+            validation_auc=best,
+            trained_until=window.replayed.end,
             gate_from=window.gate.start,
             recipe=recipe(settings),
             parent=parent,

@@ -1,4 +1,4 @@
-"""A folder of transitions in the lake: the requests to replay, and the later ones for the gate."""
+"""A folder of transitions in the lake: the requests to replay, and the later ones that are held out."""
 
 from functools import cached_property
 
@@ -30,8 +30,12 @@ class ReplayWindow(SampleRows):
         return self.newest(self.held_out_size(), before=self.span.end)
 
     @cached_property
+    def validation(self) -> Span:
+        return self.newest(max(self.held_out_size() // 2, 1), before=self.gate.start)
+
+    @cached_property
     def replayed(self) -> Span:
-        return self.newest(self.settings.drn.replay_events, before=self.gate.start)
+        return self.newest(self.settings.drn.replay_events, before=self.validation.start)
 
     def table(self, name: str) -> pd.DataFrame:
         return self.lake.table(f"{self.folders[0]}/{name}").to_pandas()
