@@ -12,9 +12,9 @@ import pyarrow.parquet as pq
 import pytest
 from pyspark.sql import functions as F
 
-from dinflow.core.sources import list_files
 from dinflow.jobs import values
 from dinflow.jobs.ingest import take_in
+from dinflow.jobs.origins import input_files
 from dinflow.jobs.session import job
 from tests.jobs.project import Project
 
@@ -74,8 +74,8 @@ def test_rejects_are_kept_with_file_and_reason(mixed):
 
 def test_the_catalogue_keeps_the_last_row_of_each_id(mixed):
     assert mixed.rows(snapshot.folder for snapshot in mixed.lake.manifest().items) == [
-        {"id": "007", "categories": ["a", "b"], "feature_0": 2.5},
-        {"id": "7", "categories": [], "feature_0": None},
+        {"id": "007", "categories": ["a", "b"], "feature_0": 2.5, "available": True},
+        {"id": "7", "categories": [], "feature_0": None, "available": True},
     ]
 
 
@@ -105,7 +105,7 @@ def test_times_in_every_spelling(spark, tmp_path):
 
 def read(project, *columns):
     with job(project.spark, project.settings):
-        files = list_files(project.settings.events.path, "events.path")
+        files = input_files(project.settings)
         return sorted(map(tuple, take_in(project.spark, files, project.settings).events.select(*columns).collect()))
 
 
@@ -157,6 +157,6 @@ def test_spaces_around_fields_and_empty_rows_change_nothing(spark, tmp_path, sep
     lines = ["user, item, city, tab, time", f'u , 007,, " a", {NOON}', ",,,,"]
     project.write("a.csv", "\n".join(lines).replace(",", separator))
     with job(spark, project.settings):
-        intake = take_in(spark, list_files(project.settings.events.path, "events.path"), project.settings)
+        intake = take_in(spark, input_files(project.settings), project.settings)
         rows = intake.parsed.select("user_id", "item_id", "context_0", "context_1", "time", "reason").collect()
     assert rows == [("u", "007", None, " a", NOON, None)]

@@ -52,7 +52,8 @@ def test_it_climbs_a_known_objective_and_its_weights_do_not_grow():
     assert (before < 0.8, closeness() > 0.97) == (True, True)
     # The update as the paper prints it would multiply them by 1.1 at each win.
     assert minor.wins > 100
-    assert 0.5 < np.linalg.norm(minor.weights) / 2 < 2
+    # Some must grow and others shrink to get there, so it is their geometric mean that stays near 1.
+    assert 0.5 < np.exp(np.log(minor.weights).mean()) < 2
 
 
 def test_only_a_won_duel_of_this_explorer_moves_the_weights():
