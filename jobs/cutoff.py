@@ -1,9 +1,8 @@
 """The time up to which a major update learns, and whether the lake has its transitions. Needs no Spark."""
 
-from datetime import date, datetime
-from zoneinfo import ZoneInfo
+from datetime import date
 
-from dinflow.core.days import day_end, day_start
+from dinflow.core.days import day_end, day_start, moment_text
 from dinflow.core.errors import InputError
 from dinflow.core.fingerprint import fingerprint
 from dinflow.core.manifest import Day, Manifest
@@ -21,7 +20,7 @@ def cutoff_of(days: dict[date, Day], settings: Settings, day: date | None, until
 
 
 def nothing_before(cutoff: int, settings: Settings) -> InputError:
-    moment = datetime.fromtimestamp(cutoff / 1000, ZoneInfo(settings.timezone)).isoformat(timespec="minutes")
+    moment = moment_text(cutoff, settings.timezone)
     return InputError(f"Too few transitions: the log has no event before {moment}. Name a later time.")
 
 

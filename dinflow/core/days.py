@@ -29,5 +29,10 @@ def moment_of(text: str, zone: str) -> int:
     return round((moment if moment.tzinfo else moment.replace(tzinfo=ZoneInfo(zone))).timestamp() * 1000)
 
 
+def moment_text(time_ms: int, zone: str) -> str:
+    """To the minute, in a form that `moment_of` reads."""
+    return datetime.fromtimestamp(time_ms / 1000, ZoneInfo(zone)).isoformat(timespec="minutes")
+
+
 def day_of(time_ms: int, zone: str) -> date:
     return datetime.fromtimestamp(time_ms // 1000, ZoneInfo(zone)).date()

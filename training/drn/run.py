@@ -2,18 +2,17 @@
 
 import math
 import time
-from datetime import datetime
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from zipfile import BadZipFile
-from zoneinfo import ZoneInfo
 
 import mlflow
 import numpy as np
 from mlflow.exceptions import MlflowException
 from rich.console import Console
 
+from dinflow.core.days import moment_text
 from dinflow.core.promotions import promotions
 from dinflow.core.registry import Registry, Version
 from dinflow.training.checkpoint import ARTIFACT
@@ -53,7 +52,7 @@ def update_and_register(registry: Registry, window: ReplayWindow, fingerprint: s
     batch = min(experience.known // STEPS_A_PASS, LARGEST_BATCH)
     steps = (WARM_PASSES if parent else COLD_PASSES) * experience.known // batch
 
-    until = datetime.fromtimestamp(window.span.end / 1000, ZoneInfo(settings.timezone)).isoformat(timespec="minutes")
+    until = moment_text(window.span.end, settings.timezone)
     start = f"from {parent}" if parent else "offline, from the log alone"
     message = f"{window.day}  drn replays {experience.known:,} transitions up to {until}, {start}."
     Console(stderr=True, highlight=False, soft_wrap=True).print(message)
