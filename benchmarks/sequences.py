@@ -17,8 +17,8 @@ from pyspark.sql import functions as F
 from dinflow.core.lake import Lake
 from dinflow.core.settings import load_settings
 from dinflow.core.settings.data import Samples
+from dinflow.jobs.event_store import read_events
 from dinflow.jobs.events import context_columns, kept, with_named_requests
-from dinflow.jobs.ingest import read_events
 from dinflow.jobs.negatives import with_draws, without
 from dinflow.jobs.samples import sampled_samples
 from dinflow.jobs.sequences import behaviours_of

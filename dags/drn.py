@@ -1,14 +1,18 @@
 """The DAG of DRN's major update: build transitions, replay them, gate."""
 
+from functools import partial
 from pathlib import Path
+from typing import Any
 
-from airflow.providers.standard.operators.python import PythonOperator
-from airflow.sdk import DAG, Param
+from airflow.sdk import DAG, Context, Param
 
+from dinflow.core.days import day_end
 from dinflow.core.settings import load_settings
-from dinflow.dags.common import dag_options, wait_for_data
-from dinflow.dags.drn_tasks import TransitionsJob, gate_drn, update_drn
-from dinflow.dags.run_day import daily_timetable, hourly_timetable
+from dinflow.dags.common import dag_options, day_option, wait_for_data
+from dinflow.dags.operators import SparkJob, Step
+from dinflow.dags.run_day import run_day, run_until
+from dinflow.dags.timetable import daily_timetable, hourly_timetable
+from dinflow.pipeline import steps
 
 MANUAL = """\
 Updates **{name}-drn** every {hours} hours, from midnight in {zone}.
@@ -22,7 +26,7 @@ To run once, choose *Trigger* and fill in `day` or `until`; for a range, choose 
 """
 
 
-def drn_dag(config: Path) -> DAG:
+def drn_dag(config: Path, **default_args: Any) -> DAG:
     """`NAME_drn_major_update` for the project that the settings file describes."""
     config = config.resolve()
     settings = load_settings(config)
@@ -36,12 +40,24 @@ def drn_dag(config: Path) -> DAG:
             "day": Param(None, type=["null", "string"], format="date", description="Learn up to this local day's end."),
             "until": Param(None, type=["null", "string"], description="Or up to this time, as 2025-03-08T14:00."),
         },
-        **dag_options(settings),
+        **dag_options(settings, default_args),
     ) as dag:
-        transitions = TransitionsJob(task_id="transitions", name=f"{settings.name}-transitions", config=config)
-        update = PythonOperator(task_id="major_update", python_callable=update_drn, op_args=[config])
-        gate = PythonOperator(task_id="gate", python_callable=gate_drn, op_args=[config])
-        transitions >> update >> gate
+        options = partial(_options, zone)
+        transitions = SparkJob(
+            task_id="transitions", config=config, settings=settings, command="transitions", options=options
+        )
+        step = partial(Step, config=config, pool=settings.schedule.training_pool, arguments=partial(_arguments, zone))
+        transitions >> step(task_id="major_update", step=steps.update_drn) >> step(task_id="gate", step=steps.gate_drn)
         if hours == 24:
             wait_for_data(config, settings) >> transitions
     return dag
+
+
+def _options(zone: str, context: Context) -> dict[str, Any]:
+    until = run_until(context["dag_run"], zone)
+    return {"--until": until} if until else day_option(context)
+
+
+def _arguments(zone: str, context: Context) -> dict[str, Any]:
+    run = context["dag_run"]
+    return {"cutoff": run_until(run, zone) or day_end(run_day(run), zone)}

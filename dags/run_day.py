@@ -6,21 +6,10 @@ Scheduled and backfill runs carry the local day as their partition key; a manual
 
 from datetime import date
 
-from airflow.sdk import CronPartitionTimetable
 from airflow.sdk.types import DagRunProtocol
 
 from dinflow.core.days import moment_of
 from dinflow.core.errors import InputError
-
-
-def daily_timetable(zone: str) -> CronPartitionTimetable:
-    """A run at each local midnight, keyed by the day that has just ended."""
-    return CronPartitionTimetable("0 0 * * *", timezone=zone, run_offset=-1, key_format="%Y-%m-%d")
-
-
-def hourly_timetable(hours: int, zone: str) -> CronPartitionTimetable:
-    """A run every so many hours from local midnight, keyed by its own local time."""
-    return CronPartitionTimetable(f"0 */{hours} * * *", timezone=zone, key_format="%Y-%m-%dT%H:%M")
 
 
 def run_until(run: DagRunProtocol, zone: str) -> int | None:

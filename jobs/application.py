@@ -12,12 +12,13 @@ from pyspark.sql import SparkSession
 from dinflow.core.errors import DinflowError
 from dinflow.core.lake import Lake
 from dinflow.core.settings import Settings, load_settings
-from dinflow.jobs.build import build_lake
+from dinflow.jobs.build import build_lake, sole_writer
 from dinflow.jobs.build_transitions import build_transitions
 from dinflow.jobs.check import check_input
 from dinflow.jobs.cutoff import cutoff_if_fresh
 from dinflow.jobs.export import export_samples
 from dinflow.jobs.plan import Order, days_if_fresh
+from dinflow.jobs.retention import remove_old_days
 
 
 def run(arguments: Namespace) -> dict[str, Any]:
@@ -25,6 +26,11 @@ def run(arguments: Namespace) -> dict[str, Any]:
     session = SparkSession.builder.appName(f"{settings.name} {arguments.command}")
     if arguments.command == "check":
         return check_input(session.getOrCreate(), settings)
+    if arguments.command == "forget":
+        with sole_writer(session.getOrCreate(), settings):
+            return {}
+    if arguments.command == "retention":
+        return {"days": [day.isoformat() for day in remove_old_days(session.getOrCreate(), settings)]}
     if arguments.command == "transitions":
         when = arguments.day, arguments.until
         cutoff = cutoff_if_fresh(settings, Lake.of(settings).manifest(), *when)
@@ -52,7 +58,9 @@ def _recommend(spark: SparkSession, settings: Settings, day: date, arguments: Na
 
 def main() -> int:
     parser = ArgumentParser(description=__doc__)
-    parser.add_argument("command", choices=["build", "check", "export", "recommend", "transitions"])
+    parser.add_argument(
+        "command", choices=["build", "check", "export", "forget", "recommend", "retention", "transitions"]
+    )
     parser.add_argument("--config", type=Path, required=True)
     parser.add_argument("--day", type=date.fromisoformat)
     parser.add_argument("--from", dest="first", type=date.fromisoformat)

@@ -5,7 +5,7 @@ from pyspark.sql import functions as F
 
 from dinflow.core.feedback import CLOCK_SKEW_MS
 from dinflow.core.settings import Settings
-from dinflow.jobs.events import CLICK, NEVER, SERVED, mark_duplicates
+from dinflow.jobs.events import CLICK, NEVER, SERVED, is_within, mark_duplicates
 
 WHOLE = Window.unboundedPreceding, Window.unboundedFollowing
 
@@ -22,7 +22,7 @@ def settle(rows: DataFrame, settings: Settings, served: bool) -> DataFrame:
         rows = rows.where(role.isNull()).unionByName(attribute(rows.where(role.isNotNull()), window))
     # A log of positives has no place for what was passed over.
     unused = role.eqNullSafe(CLICK) | (role.eqNullSafe(SERVED) & (F.col("label") == 0) & F.lit(settings.sampled))
-    rows = mark_duplicates(rows).withColumn("duplicate", F.col("duplicate") | unused)
+    rows = mark_duplicates(rows).withColumn("duplicate", F.col("duplicate") | unused | is_within(settings.excluded))
     anonymous = F.col("user_id").isin(settings.events.anonymous)
     if served:
         rows = mark_logged_twice(rows, window, anonymous)

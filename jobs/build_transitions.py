@@ -9,23 +9,22 @@ from pyspark.sql import functions as F
 from dinflow.core.days import HOUR_MS, day_end, day_of
 from dinflow.core.fingerprint import fingerprint
 from dinflow.core.lake import Lake
-from dinflow.core.locks import lock
 from dinflow.core.manifest import Day, Manifest, Transitions
 from dinflow.core.settings import Settings
 from dinflow.jobs import transitions
-from dinflow.jobs.build import events_between, samples_between, update_lake
+from dinflow.jobs.build import sole_writer, update_lake
+from dinflow.jobs.build_samples import samples_between
 from dinflow.jobs.cutoff import cutoff_if_fresh, cutoff_of, nothing_before, transitions_stamp
+from dinflow.jobs.event_store import events_between
 from dinflow.jobs.events import day_totals, with_named_requests
 from dinflow.jobs.item_statistics import item_statistics
 from dinflow.jobs.reading import read_folders
-from dinflow.jobs.session import job
 
 KEPT_TRANSITIONS = 24  # more than the runs that a backfill has going at once
 
 
 def build_transitions(spark: SparkSession, settings: Settings, day: date | None, until: int | None) -> int:
     """Up to `until`, or else to the end of the day. Returns that cutoff."""
-    lake = Lake.of(settings)
 
     def whole_days(days: dict[date, Day]) -> list[date]:
         # A day that is still going stays out of the samples, or each hour would rebuild them.
@@ -33,12 +32,12 @@ def build_transitions(spark: SparkSession, settings: Settings, day: date | None,
         return [each for each in sorted(days) if day_end(each, settings.timezone) <= cutoff]
 
     today = day_of(until - 1, settings.timezone) if until else date.min
-    with lock(settings, "lake"), job(spark, settings):
+    with sole_writer(spark, settings) as lake:
         before = lake.manifest()
         if cutoff := cutoff_if_fresh(settings, before, day, until):
             return cutoff
         manifest, _ = update_lake(spark, lake, before, settings, whole_days, today)
-        built = _write(spark, lake, manifest, settings, cutoff_of(manifest.days, settings, day, until))
+        built = _write(spark, lake, manifest, settings, cutoff_of(manifest.retained_days(), settings, day, until))
         others = [each for each in manifest.transitions if each.cutoff != built.cutoff]
         lake.publish(manifest.model_copy(update={"transitions": [*others, built][-KEPT_TRANSITIONS:]}))
         return built.cutoff
@@ -46,7 +45,7 @@ def build_transitions(spark: SparkSession, settings: Settings, day: date | None,
 
 def _write(spark: SparkSession, lake: Lake, manifest: Manifest, settings: Settings, cutoff: int) -> Transitions:
     drn, end = settings.drn, manifest.settled(cutoff - settings.day_lead)
-    if not (days := [day for day in sorted(manifest.days, reverse=True) if settings.start_of(day) < end]):
+    if not (days := [day for day in sorted(manifest.retained_days(), reverse=True) if settings.start_of(day) < end]):
         raise nothing_before(end, settings)
     # The cutoff's own day may have no event before it.
     newest = events_between(spark, lake, manifest, days[:2][-1], days[0]).where(F.col("time") < end)
@@ -68,7 +67,9 @@ def _write(spark: SparkSession, lake: Lake, manifest: Manifest, settings: Settin
     counts.write.parquet(lake.uri(f"{folder}/counts"))
 
     past = [manifest.days[day].fingerprint for day in days[1:2]]
-    content = fingerprint(past, last.events, last.digest, until, drn.replay_events, drn.gone_after_hours)
+    content = fingerprint(
+        past, len(manifest.forgettings), last.events, last.digest, until, drn.replay_events, drn.gone_after_hours
+    )
     stamp = transitions_stamp(manifest, settings, cutoff)
     return Transitions(cutoff=cutoff, start=start, until=until, folder=folder, fingerprint=content, stamp=stamp)
 

@@ -9,7 +9,7 @@ from dinflow.core.errors import InputError
 from dinflow.core.settings import Settings
 from dinflow.jobs.attribution import settle
 from dinflow.jobs.catalogue import read_catalogue
-from dinflow.jobs.events import CLICK, SERVED, day_of_time, kept
+from dinflow.jobs.events import CLICK, SERVED, day_of_time, is_within, kept
 from dinflow.jobs.ingest import take_in
 from dinflow.jobs.origins import input_files
 from dinflow.jobs.plan import catalogues
@@ -40,6 +40,14 @@ def check_input(spark: SparkSession, settings: Settings) -> dict[str, Any]:
         stray, clicks = by_role.get((CLICK, 0), 0), by_role.get((CLICK, 0), 0) + by_role.get((CLICK, 1), 0)
         passed_over = by_role.get((SERVED, 0), 0) if settings.sampled else 0
 
+        stored = sum(by_role.values())
+        excluded = (
+            settled.where(is_within(settings.excluded) & ~F.col("role").eqNullSafe(CLICK))
+            if settings.excluded
+            else None
+        )
+        excluded_rows = excluded.count() if excluded else 0
+
         notes = []
         if by_reason[None].local:
             notes.append(f"Times with no offset are read in {settings.timezone}. Set `timezone` if that is wrong.")
@@ -56,7 +64,9 @@ def check_input(spark: SparkSession, settings: Settings) -> dict[str, Any]:
             "files": len(files),
             "rows": rows - clicks - passed_over,
             "rejected": sum(reasons.values()),
-            "duplicates": by_reason[None].rows - clicks - passed_over - count,
+            "duplicates": stored - clicks - passed_over - excluded_rows - count,
+            "excluded": excluded_rows,
+            "forgotten": by_reason[None].rows - stored,
             "clicks": clicks,
             "clicks_without_impression": stray,
             "users": users,

@@ -25,7 +25,7 @@ def nothing_before(cutoff: int, settings: Settings) -> InputError:
 
 
 def transitions_stamp(manifest: Manifest, settings: Settings, cutoff: int) -> str:
-    days, drn = chain(manifest.days, settings), settings.drn
+    days, drn = chain(manifest, settings), settings.drn
     last = max(day for day in days if day_start(day, settings.timezone) < cutoff)
     return fingerprint(days[last].fingerprint, manifest.settled(cutoff), drn.replay_events, drn.gone_after_hours)
 
@@ -34,6 +34,6 @@ def cutoff_if_fresh(settings: Settings, manifest: Manifest, day: date | None, un
     """The cutoff if the lake already has its transitions, else None."""
     if not is_up_to_date(settings, manifest):
         return None
-    cutoff = cutoff_of(manifest.days, settings, day, until)
+    cutoff = cutoff_of(manifest.retained_days(), settings, day, until)
     wanted = cutoff, transitions_stamp(manifest, settings, cutoff)
     return cutoff if wanted in ((each.cutoff, each.stamp) for each in manifest.transitions) else None

@@ -1,5 +1,8 @@
 """From raw rows to events: parse, say why a row is rejected, and mark exact duplicates."""
 
+from functools import reduce
+from operator import or_
+
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
@@ -76,13 +79,18 @@ def accepted(parsed: DataFrame) -> DataFrame:
 
 
 def rejected(parsed: DataFrame) -> DataFrame:
-    return parsed.where(F.col("reason").isNotNull()).select("file", "reason", "text")
+    return parsed.where(F.col("reason").isNotNull()).select("file", "reason", "text", "user_id")
 
 
 def mark_duplicates(events: DataFrame) -> DataFrame:
     """Copies are marked, not dropped: when one file is corrected, another file's copy of a row must stand."""
     copies = Window.partitionBy("user_id", "item_id", "time", "row_hash").orderBy("source")
     return events.withColumn("duplicate", F.row_number().over(copies) > 1)
+
+
+def is_within(spans: list[tuple[int, int]]) -> Column:
+    """Whether a row's time lies in one of these, each from its start up to but without its end."""
+    return reduce(or_, (F.col("time").between(start, until - 1) for start, until in spans), F.lit(False))
 
 
 def kept(events: DataFrame) -> DataFrame:

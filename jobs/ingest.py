@@ -16,16 +16,15 @@ from dinflow.core.manifest import Day, Manifest, Origin, Partition, Source, Span
 from dinflow.core.settings import Settings
 from dinflow.core.sources import SourceFile
 from dinflow.jobs.attribution import settle
-from dinflow.jobs.events import CLICK, accepted, day_totals, kept, rejected
+from dinflow.jobs.event_store import count_days, count_rows, overlapping, read_events, write_partitions
+from dinflow.jobs.events import CLICK, accepted, rejected
+from dinflow.jobs.keep_out import KeepOut
 from dinflow.jobs.origins import Files, input_files
 from dinflow.jobs.parsing import parse_files
 from dinflow.jobs.plan import reading_stamp, source_name, unread_files
 from dinflow.jobs.reading import path_of, read_folders
 from dinflow.jobs.rejects import refuse_if_too_many
 from dinflow.jobs.rotation import overlaps, replaced_from
-
-# A late event makes its partition be written again, so a partition stops growing at this size.
-PARTITION_EVENTS = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -35,6 +34,7 @@ class Intake:
     parsed: DataFrame
     events: DataFrame
     """The accepted rows, each with its `source`."""
+    rejects: DataFrame
     sources: dict[str, Source]
 
 
@@ -77,7 +77,8 @@ def take_in(spark: SparkSession, files: Files, settings: Settings) -> Intake:
         refuse_if_too_many(rejected(parsed.where(of_origin)), rejects, total, settings.events, origin)
     lookup = pa.table({"file": pa.array(keys, pa.string()), "source": pa.array(keys.values(), pa.string())})
     events = accepted(parsed).join(F.broadcast(spark.createDataFrame(lookup)), "file", "inner").drop("file")
-    return Intake(parsed, events, sources)
+    keep_out = KeepOut(spark, settings)
+    return Intake(parsed, keep_out.events(events), keep_out.rejects(rejected(parsed)), sources)
 
 
 def starting_point(manifest: Manifest, settings: Settings, lake: Lake) -> Manifest:
@@ -93,8 +94,10 @@ def starting_point(manifest: Manifest, settings: Settings, lake: Lake) -> Manife
                 f"rows that are no longer in {name}. Undo the change, or delete {lake.location} to start from the "
                 "files that are there now."
             )
-    forgotten = {"days": {}, "events": [], "sources": {}, "rejects": [], "stamps": manifest.stamps | {"events": stamp}}
-    return manifest.model_copy(update=forgotten)
+    emptied: dict[str, object] = {"days": {}, "events": [], "remainder": None, "sources": {}, "rejects": []}
+    if manifest.remainder:
+        emptied |= {"samples": [], "tails": []}
+    return manifest.model_copy(update={**emptied, "stamps": manifest.stamps | {"events": stamp}})
 
 
 def revise(spark: SparkSession, lake: Lake, manifest: Manifest, intake: Intake, settings: Settings) -> Revision:
@@ -102,15 +105,16 @@ def revise(spark: SparkSession, lake: Lake, manifest: Manifest, intake: Intake, 
     served = any(source.origin == "feedback" for source in (manifest.sources | intake.sources).values())
     reach = timedelta(days=1 if served or settings.clicks else 0)
     cuts = _cuts(spark, lake, manifest, intake, settings)
-    ranges = [(row.day, row.day) for row in intake.events.select("day").distinct().collect()]
+    events = intake.events.where(F.col("day") >= manifest.horizon) if manifest.remainder else intake.events
+    ranges = [(row.day, row.day) for row in events.select("day").distinct().collect()]
+    ranges += [_days_of(start, until - 1, settings) for start, until in set(manifest.excluded) ^ set(settings.excluded)]
     for old in manifest.sources.values():
         if old.span and old.key in cuts:
             ranges.append(_days_of(cuts[old.key], old.span.last, settings))
-    replaced = _overlapping(manifest.events, [(first - reach, last + reach) for first, last in ranges])
-    events = intake.events
+    replaced = overlapping(manifest.events, [(first - reach, last + reach) for first, last in ranges])
     # Rows at the edge of a partition are joined again, so they need those beyond it, which are not written.
     edges = [day for part in replaced for day in (part.first_day - reach, part.last_day + reach)]
-    beyond = [part for part in _overlapping(manifest.events, [(day, day) for day in edges]) if part not in replaced]
+    beyond = [part for part in overlapping(manifest.events, [(day, day) for day in edges]) if part not in replaced]
     if replaced:
         lookup = pa.table({"key": pa.array(cuts, pa.string()), "cut": pa.array(cuts.values(), pa.int64())})
         superseded = (F.col("source") == F.col("key")) & (F.col("time") >= F.col("cut"))
@@ -122,14 +126,9 @@ def revise(spark: SparkSession, lake: Lake, manifest: Manifest, intake: Intake, 
     for part in beyond:
         events = events.where(~F.col("day").between(part.first_day, part.last_day))
     events = events.cache()
-    days = {
-        row.day: Day(events=row.events, positives=row.positives, digest=row.digest, fingerprint="")
-        for row in day_totals(kept(events)).collect()
-    }
-    sizes = {day: totals.events for day, totals in days.items()}
-    if reach:
-        # A day may hold clicks alone.
-        sizes = {row.day: row["count"] for row in events.groupBy("day").count().collect()}
+    days = count_days(events)
+    # A day may hold nothing but clicks, or excluded rows.
+    sizes = count_rows(events) if reach or settings.excluded else {day: each.events for day, each in days.items()}
     return Revision(events, days, sizes, replaced, cuts)
 
 
@@ -139,7 +138,7 @@ def ingest(
     """The manifest with the days as they will be, and what must be written to make that true."""
     manifest = starting_point(manifest, settings, lake)
     files = unread_files(settings, manifest)
-    if not files:
+    if not files and manifest.excluded == settings.excluded:
         return manifest, None
     intake = take_in(spark, files, settings)
     revision = revise(spark, lake, manifest, intake, settings)
@@ -153,42 +152,29 @@ def ingest(
         old = sources.get(name)
         left_behind = old and old.span and revision.cuts.get(old.key) != old.span.first
         sources[name] = new.model_copy(update={"rotated": bool(left_behind or (old and old.rotated))})
-    return manifest.model_copy(update={"days": days | revision.days, "sources": sources}), (intake, revision)
+    revised = {"days": days | revision.days, "sources": sources, "excluded": settings.excluded}
+    return manifest.model_copy(update=revised), (intake, revision)
 
 
 def write_events(lake: Lake, manifest: Manifest, intake: Intake, revision: Revision) -> Manifest:
-    partitions = [part for part in manifest.events if part not in revision.replaced]
-    if ranges := _ranges(revision.sizes, partitions):
-        folder = lake.new_folder("events")
-        starts = F.lit([first for first, _ in ranges])
-        part = F.size(F.filter(starts, lambda start: start <= F.col("day"))) - 1
-        ordered = revision.events.withColumn("part", part).repartition("part").sortWithinPartitions("part", "time")
-        ordered.write.partitionBy("part").parquet(lake.uri(folder))
-        partitions += [
-            Partition(first_day=first, last_day=last, folder=f"{folder}/part={index}")
-            for index, (first, last) in enumerate(ranges)
-        ]
+    others = [part for part in manifest.events if part not in revision.replaced]
+    partitions = write_partitions(lake, revision.events, revision.sizes, others)
     rejects = list(manifest.rejects)
     if any(source.rejected for source in intake.sources.values()):
-        rows = rejected(intake.parsed)
+        rows = intake.rejects
         if rejects:
             # A growing file is read whole each time, and its bad rows must not pile up.
             rows = rows.exceptAll(read_folders(rows.sparkSession, lake, rejects))
         if not rows.isEmpty():
             rejects.append(lake.new_folder("rejects"))
             rows.coalesce(1).write.parquet(lake.uri(rejects[-1]))
-    partitions.sort(key=lambda part: part.first_day)
     return manifest.model_copy(update={"events": partitions, "rejects": rejects})
-
-
-def read_events(spark: SparkSession, lake: Lake, partitions: list[Partition]) -> DataFrame:
-    return read_folders(spark, lake, (part.folder for part in partitions))
 
 
 def _cuts(spark: SparkSession, lake: Lake, manifest: Manifest, intake: Intake, settings: Settings) -> dict[str, int]:
     changed = [(manifest.sources[name], new) for name, new in intake.sources.items() if name in manifest.sources]
     spans = [_days_of(old.span.first, old.span.last, settings) for old, _ in changed if old.span]
-    if not (partitions := _overlapping(manifest.events, spans)):
+    if not (partitions := overlapping(manifest.events, spans)):
         return {}
     old_keys = {new.key: old.key for old, new in changed}
     stored = read_events(spark, lake, partitions).where(F.col("source").isin(*old_keys.values()))
@@ -200,26 +186,6 @@ def _cuts(spark: SparkSession, lake: Lake, manifest: Manifest, intake: Intake, s
 
 def _days_of(first: int, last: int, settings: Settings) -> tuple[date, date]:
     return day_of(first + settings.day_lead, settings.timezone), day_of(last + settings.day_lead, settings.timezone)
-
-
-def _overlapping(partitions: list[Partition], ranges: list[tuple[date, date]]) -> list[Partition]:
-    return [
-        part for part in partitions if any(part.first_day <= end and start <= part.last_day for start, end in ranges)
-    ]
-
-
-def _ranges(days: dict[date, int], others: list[Partition]) -> list[tuple[date, date]]:
-    """Cut the days into ranges of bounded size that reach over none of the other partitions."""
-    ranges: list[tuple[date, date]] = []
-    size = 0
-    for day in sorted(days):
-        size += days[day]
-        if ranges and size <= PARTITION_EVENTS and not any(ranges[-1][1] < part.first_day < day for part in others):
-            ranges[-1] = (ranges[-1][0], day)
-        else:
-            ranges.append((day, day))
-            size = days[day]
-    return ranges
 
 
 def _path(file: SourceFile) -> str:

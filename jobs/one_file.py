@@ -6,14 +6,14 @@ from tempfile import TemporaryDirectory
 import pyarrow.parquet as pq
 from pyspark.sql import DataFrame
 
-from dinflow.core.lake import Lake
+from dinflow.core.lake import EXPORTS, Lake
 
 
 def write_one_file(rows: DataFrame, lake: Lake, out: Path) -> int:
     """Returns the number of rows. Workers write into the lake, and the driver streams their parts together."""
     # Beside the target, so that the last step is a rename.
     with TemporaryDirectory(dir=out.parent, prefix=".dinflow-") as scratch:
-        parts, whole = lake.new_folder("exports"), Path(scratch) / "whole.parquet"
+        parts, whole = lake.new_folder(EXPORTS), Path(scratch) / "whole.parquet"
         try:
             rows.write.parquet(lake.uri(parts))
             with pq.ParquetWriter(whole, lake.schema(parts)) as writer:

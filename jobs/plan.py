@@ -9,6 +9,7 @@ from itertools import accumulate, takewhile
 from dinflow.core.days import DAY_MS, day_end
 from dinflow.core.errors import InputError
 from dinflow.core.fingerprint import fingerprint
+from dinflow.core.forgotten import Forgotten
 from dinflow.core.manifest import Day, Manifest, Partition
 from dinflow.core.settings import Settings
 from dinflow.core.settings.data import Users
@@ -81,15 +82,16 @@ def catalogue_stamps(settings: Settings, section: str) -> dict[str, str]:
     }
 
 
-def chain(days: dict[date, Day], settings: Settings) -> dict[date, Day]:
+def chain(manifest: Manifest, settings: Settings) -> dict[date, Day]:
     """Give each day a fingerprint of its own digest, all earlier ones and the settings that shape samples."""
     unused = set() if settings.sampled else {"negatives", "negative_pool", "repeats"}
     shape = settings.samples.model_dump(exclude=unused)
     link = fingerprint(shape, settings.sampled, settings.timezone, list(settings.events.context.items()))
-    chained = {}
-    for day in sorted(days):
-        link = fingerprint(link, day, days[day].events, days[day].digest)
-        chained[day] = days[day].model_copy(update={"fingerprint": link})
+    link, chained = fingerprint(link, len(manifest.forgettings)), {}
+    for day, totals in sorted(manifest.days.items()):
+        # The digest of a day that retention has removed cannot show what is excluded from it later.
+        link = fingerprint(link, day, totals.events, totals.digest, settings.excluded_on(day))
+        chained[day] = totals.model_copy(update={"fingerprint": link})
     return chained
 
 
@@ -99,6 +101,16 @@ def is_valid(partition: Partition, days: dict[date, Day]) -> bool:
 
 def valid_prefix(samples: list[Partition], days: dict[date, Day]) -> list[Partition]:
     return list(takewhile(lambda partition: is_valid(partition, days), samples))
+
+
+def first_day_holding(manifest: Manifest, first: date, pool: int) -> date:
+    """The latest day from which the days before `first` hold so many positives."""
+    start = first
+    for day in sorted((day for day in manifest.days if day < first), reverse=True):
+        if pool <= 0:
+            break
+        start, pool = day, pool - manifest.days[day].positives
+    return start
 
 
 def last_complete_day(days: dict[date, Day], settings: Settings, now: float) -> date:
@@ -132,9 +144,13 @@ def choose_days(days: dict[date, Day], order: Order, settings: Settings) -> list
     chosen = [day for day in sorted(days) if first <= day <= last]
     if not chosen:
         when = f"on {last}" if first == last else f"from {first} to {last}"
+        mend = "Name a day that has events, or add that day's file."
+        if settings.excluded_on(last):
+            mend = "`quality.exclude` leaves them out, so there is nothing to train. Name another day."
+        elif settings.retention.days and last < min(days):
+            mend = "Retention removes old days. Name a later one."
         raise InputError(
-            f"The log has no events {when} ({settings.timezone}); it runs from {min(days)} to {max(days)}. "
-            "Name a day that has events, or add that day's file."
+            f"The log has no events {when} ({settings.timezone}); it runs from {min(days)} to {max(days)}. {mend}"
         )
     if not order.for_training:
         return chosen
@@ -172,6 +188,8 @@ def is_up_to_date(settings: Settings, manifest: Manifest) -> bool:
         stamps |= catalogue_stamps(settings, section)
     return (
         stamps == manifest.stamps
+        and manifest.excluded == settings.excluded
+        and len(manifest.forgettings) >= len(Forgotten(settings).lists())
         and not unread_files(settings, manifest)
         and not _windows_have_closed(settings, manifest)
     )
@@ -185,6 +203,6 @@ def days_if_fresh(settings: Settings, manifest: Manifest, order: Order) -> list[
     """The order's days if the lake already has all that they need, else None."""
     if not is_up_to_date(settings, manifest):
         return None
-    chosen = choose_days(manifest.days, order, settings)
+    chosen = choose_days(manifest.retained_days(), order, settings)
     built = manifest.samples and manifest.samples[-1].last_day >= chosen[-1]
-    return chosen if built and chain(manifest.days, settings) == manifest.days else None
+    return chosen if built and chain(manifest, settings) == manifest.days else None

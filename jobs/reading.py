@@ -65,8 +65,12 @@ def read_table(
     return reduce(lambda left, right: left.unionByName(right, allowMissingColumns=True), frames)
 
 
-def read_folders(spark: SparkSession, lake: Lake, folders: Iterable[str]) -> DataFrame:
-    return spark.read.parquet(*(literal(lake.uri(folder)) for folder in folders))
+def read_folders(
+    spark: SparkSession, lake: Lake, folders: Iterable[str], schema: T.StructType | None = None
+) -> DataFrame:
+    return (spark.read.schema(schema) if schema else spark.read).parquet(
+        *(literal(lake.uri(folder)) for folder in folders)
+    )
 
 
 def literal(location: str) -> str:

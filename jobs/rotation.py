@@ -31,6 +31,8 @@ def overlaps(old: DataFrame, new: DataFrame) -> dict[str, Overlap]:
 
 def replaced_from(old: Source, new: Source, overlap: Overlap | None) -> int | None:
     """The time from which a changed file's old rows give way to its new ones, or None if they all stay."""
+    if old.span and old.origin == "feedback":
+        return old.span.first  # the service never rotates a file, so what it has lost was erased
     if old.span is None or new.span is None or new.span.first > old.span.middle:
         return None
     # Times alone do not tell: a rotated file may hold a late event from early in its predecessor.
@@ -39,5 +41,5 @@ def replaced_from(old: Source, new: Source, overlap: Overlap | None) -> int | No
         return old.span.first if overlap or rewritten else None
     if overlap and overlap.share >= 0.5:
         # Grown. If it also shed its oldest rows, the cut may have fallen between rows of one time.
-        return old.span.first if overlap.first == old.span.first else overlap.first + 1
+        return old.span.first if old.span.first in (overlap.first, new.span.first) else overlap.first + 1
     return old.span.first if rewritten else None

@@ -32,7 +32,9 @@ def job(spark: SparkSession, settings: Settings) -> Iterator[None]:
     except (PySparkException, Py4JJavaError) as error:
         if unreadable := re.search(r"FAILED_READ_FILE.*? file (\S+?)\.\s", str(error)):
             path = path_of(unreadable[1])
-            if not path.startswith(str(settings.home / "lake")):
+            if not path.startswith(
+                path_of(settings.lake_location) if "://" in settings.lake_location else settings.lake_location
+            ):
                 raise InputError(f"{path} is damaged or cut short. Replace the file, or remove it.") from error
         raise
     finally:

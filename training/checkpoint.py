@@ -8,8 +8,6 @@ import pandas as pd
 from dinflow.training.data.features import Features
 from dinflow.training.learner import Learner
 
-ARTIFACT = "checkpoint"
-
 
 def save_checkpoint(learner: Learner, features: Features, folder: Path) -> None:
     _rows(features).to_parquet(folder / "rows.parquet")

@@ -21,6 +21,7 @@ from dinflow.training.layers.row_adagrad import RowAdagrad
 from dinflow.training.models import MODELS
 from dinflow.training.models.ranker import Answer
 from dinflow.training.overhead import Traced
+from dinflow.training.team import Team
 
 AVERAGING = 0.01  # the newest step's share in the average of the dense weights
 # A step is too small for one operation to use two cores well, so the halves of a batch run side by side.
@@ -29,6 +30,8 @@ SETTLING_SHARDS = 12
 SCORED_AT_ONCE = 2048  # candidates; scoring is not compiled, so each operation needs more work
 
 Shard = tuple[Batch, np.ndarray]
+RowChange = tuple[tf.Tensor, tf.Tensor, tf.Tensor]
+"""Rows of the table, their vectors and their gradients."""
 
 
 class Change(NamedTuple):
@@ -40,12 +43,15 @@ class Change(NamedTuple):
 
 
 class Learner:
-    def __init__(self, model: str, features: Features, census: Census, settings: Training) -> None:
+    def __init__(
+        self, model: str, features: Features, census: Census, settings: Training, team: Team | None = None
+    ) -> None:
         keras.utils.set_random_seed(settings.seed)
         self.name, self.settings, self._random = model, settings, np.random.default_rng(settings.seed)
         self.embedding = Embedding(features, settings.embedding_size + MODELS[model].extra_width, settings.seed)
         self.model = MODELS[model](self.embedding, settings)
-        self.shards = 1 if tf.config.get_visible_devices("GPU") else CPU_SHARDS
+        self._team = team if team and team.size > 1 else None
+        self.shards = self._team.size if self._team else 1 if tf.config.get_visible_devices("GPU") else CPU_SHARDS
         requests = math.ceil(settings.batch_size / features.candidates / self.shards)
         self.shape, self._scoring_shape = (
             Shape.fitting(count, census.mean_lengths(), features.history_limits, self.model.recurrent)
@@ -89,7 +95,7 @@ class Learner:
         loss, count = 0.0, 0
         self._last.clear()
         for shards in self._steps(blocks):
-            loss += float(self._step(shards))
+            loss += float(self._step([shards[self._team.rank]] if self._team else shards))
             if not math.isfinite(loss):
                 raise DinflowError(f"The loss of {self.name} is {loss}. Lower training.learning_rate.")
             count += (samples := sum(int(np.count_nonzero(batch.candidates)) for batch, _ in shards))
@@ -127,9 +133,19 @@ class Learner:
             change, vector_gradients = self._differentiate(batch, vectors, facts, labels)
             changes.append(change)
             row_changes.append((lookup.rows, row_vectors, tape.gradient(vectors, row_vectors, vector_gradients)))
+        if self._team:
+            changes, row_changes = self._exchange(self._team, changes[0], row_changes[0])
         for rows, row_vectors, gradients in row_changes:
             self.rows.apply(rows, row_vectors, tf.convert_to_tensor(gradients))
         return self._apply(changes)
+
+    def _exchange(self, team: Team, change: Change, own: RowChange) -> tuple[list[Change], list[RowChange]]:
+        """With the other workers' shards, so that each takes the step that one worker would with all of them."""
+        loss, *gradients = team.summed([change.loss, *change.gradients])
+        with tf.control_dependencies([loss]):
+            shares = team.rows_of_each(own[0], tf.convert_to_tensor(own[2]))
+        by_row = [(rows, tf.gather(self.embedding.table, rows), share) for rows, share in shares]
+        return [Change(loss, gradients, change.moving)], by_row
 
     def _update_moments(self, batch: Batch, labels: tf.Tensor) -> None:
         """Through the training's own function, which spares compiling another."""

@@ -12,20 +12,24 @@ from mlflow.exceptions import MlflowException
 from rich.console import Console
 
 from dinflow.core.promotions import promotions
-from dinflow.core.registry import Registry, Version
-from dinflow.training.checkpoint import ARTIFACT, save_checkpoint
+from dinflow.core.registry import CHECKPOINT, Registry, Version
+from dinflow.training.checkpoint import save_checkpoint
 from dinflow.training.data.window import Window
-from dinflow.training.lineage import choose_parent, recipe
+from dinflow.training.lineage import choose_parent, recipe, work_fingerprint
 from dinflow.training.serving.export import log_ranker
+from dinflow.training.team import Team
 from dinflow.training.trainer import Trainer
 
 
 def train_and_register(
-    registry: Registry, window: Window, model: str, fingerprint: str, cold_day: date | None
+    registry: Registry, window: Window, model: str, fingerprint: str, cold_day: date | None, team: Team | None
 ) -> Version:
     started, console = time.perf_counter(), Console(stderr=True, highlight=False, soft_wrap=True)
-    trainer = Trainer(window, model)
+    trainer = Trainer(window, model, team)
     parent, start = _start(registry, trainer, model, cold_day)
+    if team:
+        work = work_fingerprint(window, model)
+        team.leaders({"day": str(window.day), "model": model, "work": work, "parent": parent and parent.version})
     console.print(f"{window.day}  {model} starts {start}.")
 
     def report(epoch: int, figures: dict[str, float]) -> None:
@@ -36,6 +40,7 @@ def train_and_register(
         )
 
     tags = {"model": model, "day": str(window.day), "data_fingerprint": window.data_fingerprint, "start": start}
+    tags["workers"] = str(team.size if team else 1)
     with mlflow.start_run(experiment_id=registry.experiment_id, run_name=f"{model} {window.day}", tags=tags) as run:
         _log_settings(window, tags)
         validation_auc = trainer.fit(report)
@@ -45,7 +50,7 @@ def train_and_register(
         mlflow.log_dict({"scores": scores.tolist()}, "gate_scores.json")
         with TemporaryDirectory() as folder:
             save_checkpoint(trainer.learner, trainer.features, Path(folder))
-            mlflow.log_artifacts(folder, ARTIFACT)
+            mlflow.log_artifacts(folder, CHECKPOINT)
         return registry.register(
             log_ranker(window.settings, trainer.learner, trainer.features, window.split.gate),
             run_id=run.info.run_id,
@@ -59,6 +64,7 @@ def train_and_register(
             gate_from=window.split.gate.start,
             recipe=recipe(window.settings, model),
             parent=parent,
+            forgettings=window.forgettings,
         )
 
 
@@ -68,13 +74,18 @@ def _start(registry: Registry, trainer: Trainer, model: str, cold_day: date | No
         parent, start = choose_parent(trainer.window, model, registry.versions(), state.records, cold_day)
     if parent is None:
         return None, start
-    with TemporaryDirectory() as scratch:
-        try:
-            folder = Path(registry.client.download_artifacts(parent.run_id, ARTIFACT, scratch))
-            trainer.resume(folder, parent.trained_until)
-        except (MlflowException, OSError, ValueError, EOFError, BadZipFile):
-            return None, f"cold: the checkpoint of {parent} is gone, damaged or of another shape"
+    try:
+        resume(registry, trainer, parent)
+    except (MlflowException, OSError, ValueError, EOFError, BadZipFile):
+        return None, f"cold: the checkpoint of {parent} is gone, damaged or of another shape"
     return parent, start
+
+
+def resume(registry: Registry, trainer: Trainer, parent: Version) -> None:
+    with TemporaryDirectory() as scratch:
+        trainer.resume(
+            Path(registry.client.download_artifacts(parent.run_id, CHECKPOINT, scratch)), parent.trained_until
+        )
 
 
 def _log_settings(window: Window, tags: dict[str, str]) -> None:

@@ -21,15 +21,16 @@ from dinflow.training.data.statistics import ItemStatistics
 from dinflow.training.data.window import Window
 from dinflow.training.learner import Learner
 from dinflow.training.metrics import grouped_auc, quality
+from dinflow.training.team import Team
 
 MIN_GAIN = 0.001  # of validation AUC; less is a plateau
 PATIENT_STEPS = 100  # a small log's epoch is too few steps to call a plateau, unless the start was warm
 
 
 class Trainer:
-    def __init__(self, window: Window, model: str) -> None:
+    def __init__(self, window: Window, model: str, team: Team | None = None) -> None:
         settings = window.settings
-        self.window, self.split = window, window.split
+        self.window, self.split, self._team = window, window.split, team
         self.census = Census(read_requests(window, self.split.train), len(settings.events.context))
         self._require_both_labels("training", self.census.positives, self.census.candidates)
         # Sampled negatives are drawn by popularity, so there an item's counts would only describe the sampler.
@@ -38,7 +39,7 @@ class Trainer:
         self.features = Features(settings, self.census, *snapshots, statistics)
         self.validation = self._held_out("validation", self.split.validation)
         self.gate = self._held_out("gate", self.split.gate)
-        self.learner = Learner(model, self.features, self.census, settings.training)
+        self.learner = Learner(model, self.features, self.census, settings.training, team)
         self.span, self._warm = self.split.train, False
 
     def resume(self, checkpoint: Path, trained_until: int) -> None:
@@ -53,6 +54,9 @@ class Trainer:
         for epoch in range(1, 1 + self.window.settings.training.max_epochs):
             figures = self._epoch(epoch)
             validation = quality(*self.scored(self.validation))
+            if self._team:
+                # Rounding must not let one worker stop an epoch before another.
+                validation = self._team.leaders(validation)
             report(epoch, figures | {f"validation_{name}": value for name, value in validation.items()})
             gained = validation["auc"] > best_auc + MIN_GAIN
             idle_steps = 0 if gained else idle_steps + figures["samples"] / self.learner.settings.batch_size

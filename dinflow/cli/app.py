@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from dinflow.cli import data, drn, registry, run, stack, use
+from dinflow.cli import data, drn, registry, removal, run, stack, use
 from dinflow.cli.options import error_console
 from dinflow.core.collector import collect_rarely
 from dinflow.core.errors import DinflowError
@@ -34,6 +34,8 @@ app.command()(registry.rollback)
 app.command()(registry.resume)
 app.command(short_help="Write each active user's best items.")(use.recommend)
 app.command(short_help="Serve the champion over HTTP, and log feedback.")(use.serve)
+app.command(short_help="Remove users, for good.")(removal.forget)
+app.command(short_help="Remove old days and versions.")(removal.retention)
 app.add_typer(reinforcement, name="drn")
 app.add_typer(export, name="export")
 

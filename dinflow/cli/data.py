@@ -14,7 +14,7 @@ from dinflow.pipeline.spark import submit
 
 Out = Annotated[Path, typer.Option("--out", metavar="FILE", help="The Parquet file to write.")]
 
-COUNTS = ("files", "rows", "rejected", "duplicates", "users", "items", "positives")
+COUNTS = ("files", "rows", "rejected", "duplicates", "excluded", "forgotten", "users", "items", "positives")
 
 
 def check(config: Config = DEFAULT_CONFIG, as_json: AsJson = False) -> None:
@@ -28,7 +28,8 @@ def check(config: Config = DEFAULT_CONFIG, as_json: AsJson = False) -> None:
     table.add_column()
     table.add_column(justify="right")
     for name in COUNTS:
-        table.add_row(name, f"{report[name]:,}")
+        if report[name] or name not in ("excluded", "forgotten"):
+            table.add_row(name, f"{report[name]:,}")
         if name == "rejected":
             for reason, rows in report["reasons"].items():
                 table.add_row(f"  {reason}", f"{rows:,}")

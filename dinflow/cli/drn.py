@@ -32,15 +32,14 @@ def update(config: Config = DEFAULT_CONFIG, day: Day = None, until: Until = None
 
     if day and until:
         raise InputError("Give --day or --until, not both.")
-    settings, started = load_settings(config), datetime.now(UTC).replace(microsecond=0)
+    settings, started = load_settings(config), datetime.now(UTC)
     moment = moment_of(until, settings.timezone) if until else None
     with stdout_to_stderr() if as_json else nullcontext():
         console.print("Bringing the transitions up to date.")
         cutoff = drn.transitions(config, day, moment)
         version = drn.major_update(settings, cutoff)
         decision = drn.gate(settings, cutoff)
-        repeated = f"Decided earlier, in record {decision.number}: " if decision.time < started else ""
-        console.print(f"{version.day}  {repeated}{decision.reason}", soft_wrap=True)
+        console.print(f"{version.day}  {decision.told(started)}", soft_wrap=True)
         status = project_status(settings)
     if as_json:
         emit_json(

@@ -5,7 +5,7 @@ import shutil
 import sys
 import time
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -14,10 +14,16 @@ from dinflow.cli.options import DEFAULT_CONFIG, Config, console
 DEMO_CONFIG = Path("demo/dinflow.yaml")
 
 AirflowPort = Annotated[int, typer.Option(min=1, max=65535, metavar="PORT", help="Airflow's port on 127.0.0.1.")]
+AirflowHost = Annotated[Literal["127.0.0.1", "0.0.0.0"], typer.Option(help="0.0.0.0 is for a container.")]
 MlflowPort = Annotated[int, typer.Option(min=1, max=65535, metavar="PORT", help="MLflow's port on 127.0.0.1.")]
 
 
-def up(config: Config = DEFAULT_CONFIG, airflow_port: AirflowPort = 8080, mlflow_port: MlflowPort = 5000) -> None:
+def up(
+    config: Config = DEFAULT_CONFIG,
+    airflow_port: AirflowPort = 8080,
+    mlflow_port: MlflowPort = 5000,
+    airflow_host: AirflowHost = "127.0.0.1",
+) -> None:
     """Run Airflow and MLflow on loopback, with this project's DAGs, until Ctrl-C."""
     from dinflow.stack.airflow_home import USER, AirflowHome
     from dinflow.stack.servers import Addresses, serve
@@ -37,7 +43,7 @@ def up(config: Config = DEFAULT_CONFIG, airflow_port: AirflowPort = 8080, mlflow
 
     _say("Starting Airflow and MLflow, which takes about a minute.")
     try:
-        serve(home, airflow_port, mlflow_port, announce)
+        serve(home, airflow_host, airflow_port, mlflow_port, announce)
     except KeyboardInterrupt:
         _say("Stopped.")
 

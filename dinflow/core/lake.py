@@ -1,6 +1,7 @@
 """The lake's storage, at a path or a URI."""
 
 import json
+import re
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,6 +18,8 @@ from dinflow.core.settings import Settings
 from dinflow.core.sources import file_system
 
 MANIFEST = "manifest.json"
+OWN_NAME = re.compile(r"[0-9a-f]{12}|part=\d+")
+EXPORTS = "exports"
 TABLES = ("events", "rejects", "samples", "tails", "transitions", "items", "users")
 # A training that pinned an older manifest may still be reading a folder that has been replaced.
 GRACE_SECONDS = 2 * 86_400
@@ -29,7 +32,7 @@ class Lake:
 
     @classmethod
     def of(cls, settings: Settings) -> "Lake":
-        return cls(str(settings.home / "lake"))
+        return cls(settings.lake_location)
 
     def manifest(self) -> Manifest:
         """The current manifest. A reader takes it once, so that a build beside it changes nothing."""
@@ -47,7 +50,7 @@ class Lake:
 
     def commit(self, manifest: Manifest) -> None:
         """Make a build visible, all at once."""
-        draft = f"{self._root}/.{uuid4().hex}.json"
+        draft = f"{self._root}/.{MANIFEST}.draft"
         self._files.create_dir(self._root)
         with self._files.open_output_stream(draft) as stream:
             stream.write(manifest.model_dump_json().encode())
@@ -59,18 +62,32 @@ class Lake:
     def uri(self, folder: str) -> str:
         return f"{self.location}/{folder}"
 
-    def publish(self, manifest: Manifest) -> None:
-        """Commit, then delete what nobody can be reading. Only for the holder of the lake's lock."""
+    def publish(self, manifest: Manifest, grace_seconds: float = GRACE_SECONDS) -> None:
+        """Commit, then sweep. Only for the holder of the lake's lock."""
         before, now = self.manifest(), time.time()
-        retired = {folder: since for folder, since in before.retired.items() if now - since < GRACE_SECONDS}
-        retired |= dict.fromkeys(before.folders() - manifest.folders(), now)
+        replaced = before.retired | dict.fromkeys(before.folders() - manifest.folders(), now)
+        retired = {folder: since for folder, since in replaced.items() if now - since < grace_seconds}
         self.commit(manifest.model_copy(update={"retired": retired}))
-        wanted = manifest.folders() | set(retired)
+        self.sweep(grace_seconds)
+
+    def sweep(self, grace_seconds: float = GRACE_SECONDS) -> None:
+        """Delete what nobody can be reading, such as a killed job's files. Only for the holder of the lake's lock."""
+        manifest = self.manifest()
+        wanted = manifest.folders() | set(manifest.retired)
         parents = {folder.rpartition("/")[0] for folder in wanted if "/" in folder}
         for parent in sorted(parents | set(TABLES)):
-            for entry in self._files.get_file_info(fs.FileSelector(f"{self._root}/{parent}", allow_not_found=True)):
-                if entry.type == fs.FileType.Directory and f"{parent}/{entry.base_name}" not in wanted | parents:
+            for entry in self._own_entries(parent):
+                if f"{parent}/{entry.base_name}" not in wanted | parents:
                     self._files.delete_dir(entry.path)
+        # Exports are written outside the lock, so only their age tells that they are abandoned.
+        for entry in self._own_entries(EXPORTS):
+            if not grace_seconds or (entry.mtime_ns and time.time() - entry.mtime_ns / 1e9 > grace_seconds):
+                self._files.delete_dir(entry.path)
+
+    def _own_entries(self, parent: str) -> list[fs.FileInfo]:
+        """By their names, because `lake` may be set to a folder that holds a user's own `events` or `users`."""
+        entries = self._files.get_file_info(fs.FileSelector(f"{self._root}/{parent}", allow_not_found=True))
+        return [each for each in entries if each.type == fs.FileType.Directory and OWN_NAME.fullmatch(each.base_name)]
 
     def batches(self, folder: str, columns: list[str] | None = None, rows: int = 2048) -> Iterator[pa.RecordBatch]:
         """Stream a folder of Parquet. `columns` may name nested leaves, as Parquet spells them."""
@@ -88,7 +105,7 @@ class Lake:
     @contextmanager
     def borrowed(self, file: Path) -> Iterator[str]:
         """The URI of a passing copy of a local file, for Spark's workers to read."""
-        folder = self.new_folder("exports")
+        folder = self.new_folder(EXPORTS)
         self._files.create_dir(f"{self._root}/{folder}")
         try:
             fs.copy_files(str(file), f"{self._root}/{folder}/copy.parquet", destination_filesystem=self._files)

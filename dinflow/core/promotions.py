@@ -42,6 +42,11 @@ class Record(BaseModel, frozen=True):
     terms: str | None = None
     """A fingerprint of the margins that a verdict on the scores was reached with."""
 
+    def told(self, started: datetime) -> str:
+        """The reason, for a command that began then and may only have repeated it."""
+        earlier = self.time < started.replace(microsecond=0)
+        return f"Decided earlier, in record {self.number}: {self.reason}" if earlier else self.reason
+
 
 class Promotions:
     """The aliases and their record, valid while `promotions` holds the lock."""
@@ -83,16 +88,18 @@ class Promotions:
 
     def rollback(self, note: str = "") -> Record:
         """Undo the latest move of the champion that is not undone yet."""
-        versions = {version.version: version for version in self._registry.versions()}
-        current = self.champion.version if self.champion else None
-        earlier = [number for number in succession(self.records) if number in versions and number != current]
-        if not earlier:
+        if (target := self.rollback_target()) is None:
             raise InputError(
                 f"{self._registry.name} has no earlier champion to go back to. "
                 f"Choose a version from `dinflow status` and run `{command('promote VERSION', self._registry.policy)}`."
             )
-        self._crown(versions[earlier[-1]])
+        self._crown(target)
         return self._write_move("rolled back", "command", f"Rolled back to {self.champion}.", note)
+
+    def rollback_target(self) -> Version | None:
+        others = {version.version: version for version in self._registry.versions()}
+        others.pop(self.champion.version if self.champion else 0, None)
+        return next((others[number] for number in reversed(succession(self.records)) if number in others), None)
 
     def resume(self, note: str = "") -> Record | None:
         """End the pause. None if there is none."""
@@ -108,6 +115,7 @@ class Promotions:
             self._write_move("moved", "mlflow", f"@champion was set to {self.champion} in MLflow.")
 
     def _crown(self, version: Version) -> None:
+        version.require_known_format()
         # The alias moves before its record is written: after a crash between the two, the move is still noticed.
         self._registry.client.set_registered_model_alias(self._registry.name, CHAMPION, str(version.version))
         self.champion = version
@@ -115,9 +123,8 @@ class Promotions:
     def _write_move(self, action: Action, by: Actor, reason: str, note: str = "") -> Record:
         """Record a person's move. One that goes back pauses: tomorrow's model would learn the same bad data."""
         last = next((record for record in reversed(self.records) if record.champion is not None), None)
-        # By day first, because a backfill gives high numbers to old days.
         now = self.champion and (*self.champion.age_order, self.champion.version)
-        back = bool(now and last and now < (last.champion_day, last.champion_until, last.champion))
+        back = bool(now and last and now < _age(last))
         reason = _noted(f"{reason} {pause_notice(self._registry.policy)}" if back else reason, note)
         return self._write(action, by, self.champion, reason, self.paused or back)
 
@@ -178,6 +185,27 @@ def succession(records: list[Record]) -> list[int]:
                 pass
         champions.append(record.champion)
     return champions
+
+
+def withdrawn(versions: list[Version], records: list[Record]) -> set[int]:
+    """The champions that a person went back from and has not restored, and all that started warm from them."""
+    numbers: set[int] = set()
+    last = None
+    for record in (record for record in records if record.champion is not None):
+        if last and record.champion != last.champion and (record.action == "rolled back" or _age(record) < _age(last)):
+            numbers.add(last.champion or 0)
+        numbers.discard(record.champion or 0)
+        last = record
+    crowned = {record.champion for record in records if record.by != "gate" and record.champion == record.version}
+    for version in versions:
+        if version.parent in numbers and version.version not in crowned:
+            numbers.add(version.version)
+    return numbers
+
+
+def _age(record: Record) -> tuple[date, int, int]:
+    """By day first, because a backfill gives high numbers to old days."""
+    return record.champion_day or date.min, record.champion_until, record.champion or 0
 
 
 def _noted(reason: str, note: str) -> str:

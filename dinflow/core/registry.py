@@ -1,6 +1,9 @@
 """The versions of a project's ranker, or of its DRN, in MLflow. Importing this module does not import MLflow."""
 
 import math
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date
 from typing import TYPE_CHECKING, Literal
@@ -12,14 +15,19 @@ from dinflow.core.errors import InputError
 from dinflow.core.locks import lock
 from dinflow.core.settings import Settings
 from dinflow.core.store import Store
+from dinflow.core.tracking import store_exists
 
 if TYPE_CHECKING:
     from mlflow.entities.model_registry import ModelVersion
 
 Policy = Literal["ranker", "drn"]
 
+MODEL_FORMAT = 1
 CHAMPION = "champion"
 CHALLENGER = "challenger"
+EXTERNAL = "external"
+CHECKPOINT = "checkpoint"
+"""The artifact of a version's run from which a later one starts warm."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +55,11 @@ class Version:
 
     until: int = 0
     """Of a DRN: epoch milliseconds. Its data ends there, which may be within its day."""
+    format: int = MODEL_FORMAT
+    forgettings: int = 0
+    """How many lists of users the lake had forgotten when it was trained."""
+    exclusions: str = ""
+    """Of a DRN: a fingerprint of the times before `until` that were excluded."""
 
     @property
     def age_order(self) -> tuple[date, int]:
@@ -56,6 +69,13 @@ class Version:
     def began(self) -> date:
         """The day of its own cold start, or of the one that it descends from."""
         return self.cold_day or self.day
+
+    def require_known_format(self) -> None:
+        if self.format > MODEL_FORMAT:
+            raise InputError(
+                f"The model of {self} has format {self.format}, and this dinflow reads up to {MODEL_FORMAT}. "
+                "Upgrade dinflow."
+            )
 
     def __str__(self) -> str:
         return f"version {self.version} ({self.model}, {self.day})"
@@ -67,6 +87,17 @@ def command(words: str, policy: Policy) -> str:
 
 
 _VERSION = TypeAdapter(Version)
+
+
+@contextmanager
+def _sent_once() -> Iterator[None]:
+    """MLflow sends a request again when its answer is lost, which would create a second version."""
+    name = "MLFLOW_HTTP_REQUEST_MAX_RETRIES"
+    usual, os.environ[name] = os.environ[name], "0"
+    try:
+        yield
+    finally:
+        os.environ[name] = usual
 
 
 class Registry(Store):
@@ -103,8 +134,10 @@ class Registry(Store):
             )
         return champion
 
-    def uri(self, version: Version | int) -> str:
-        return f"models:/{self.name}/{version.version if isinstance(version, Version) else version}"
+    def uri(self, version: Version) -> str:
+        """From which to load it."""
+        version.require_known_format()
+        return f"models:/{self.name}/{version.version}"
 
     def register(
         self,
@@ -122,6 +155,8 @@ class Registry(Store):
         recipe: str = "",
         parent: Version | None = None,
         until: int = 0,
+        forgettings: int = 0,
+        exclusions: str = "",
     ) -> Version:
         """Add a version, or return the one that this model, day and fingerprint already have."""
         tags = {
@@ -134,9 +169,11 @@ class Registry(Store):
             "trained_until": str(int(trained_until)),
             "gate_from": str(int(gate_from)),
             "recipe": recipe,
+            "format": str(MODEL_FORMAT),
+            "forgettings": str(forgettings),
         }
         if until:
-            tags["until"] = str(until)
+            tags |= {"until": str(until), "exclusions": exclusions}
         if parent:
             tags |= {"parent": str(parent.version), "cold_day": str(parent.began)}
         model_id = model_uri.removeprefix("models:/") if model_uri.startswith("models:/m-") else None
@@ -144,8 +181,15 @@ class Registry(Store):
             if existing := self.find(model, day, fingerprint):
                 return existing
             # One call, so that no reader and no crash ever meets a version without its tags.
-            created = self.client.create_model_version(self.name, model_uri, run_id, tags, model_id=model_id)
+            with _sent_once():
+                created = self.client.create_model_version(self.name, model_uri, run_id, tags, model_id=model_id)
             return self._read(created)
+
+    def close_abandoned_runs(self, model: str, day: date) -> None:
+        """A killed training's would be shown as running for ever. Only for the holder of that training's lock."""
+        query = f"tags.model = '{model}' and tags.day = '{day}' and attributes.status = 'RUNNING'"
+        for run in self.client.search_runs([self.experiment_id], query):
+            self.client.set_terminated(run.info.run_id, "KILLED")
 
     def _read(self, entry: "ModelVersion") -> Version:
         number, run_id, created = int(entry.version), entry.run_id or "", entry.creation_timestamp
@@ -154,7 +198,9 @@ class Registry(Store):
         except ValidationError:
             # Registered by hand. All that is known is that it saw nothing after it was created.
             day = day_of(created, self.settings.timezone)
-            return Version(number, run_id, "external", day, "", "", math.nan, math.nan, created, created, created)
+            stated = entry.tags.get("format", "")
+            times, format_ = (created, created, created), int(stated) if stated.isdecimal() else MODEL_FORMAT
+            return Version(number, run_id, EXTERNAL, day, "", "", math.nan, math.nan, *times, format=format_)
 
     def _open_more(self) -> None:
         from mlflow.exceptions import MlflowException
@@ -165,5 +211,14 @@ class Registry(Store):
             if error.error_code != "RESOURCE_DOES_NOT_EXIST":
                 raise
             self.client.create_registered_model(
-                self.name, description="Scores a request's candidates. Load the alias @champion."
+                self.name, description="Scores a request's candidates. Load the alias `@champion`."
             )
+
+
+def existing_registries(settings: Settings) -> dict[Policy, Registry]:
+    """Without creating a store, or an empty model for DRN."""
+    if not store_exists(settings):
+        return {}
+    ranker = Registry(settings)
+    has_drn = ranker.client.search_registered_models(f"name = '{settings.name}-drn'")
+    return {"ranker": ranker, "drn": Registry(settings, "drn")} if has_drn else {"ranker": ranker}

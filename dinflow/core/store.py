@@ -3,7 +3,7 @@
 from dinflow.core.errors import DinflowError
 from dinflow.core.locks import lock
 from dinflow.core.settings import Settings
-from dinflow.core.tracking import point_mlflow_at, redact, tracking_uri
+from dinflow.core.tracking import is_server, point_mlflow_at, redact, run_page, tracking_uri
 
 
 class Store:
@@ -26,12 +26,14 @@ class Store:
                 # Each database driver has its own exceptions, and any of them may quote the password.
                 raise DinflowError(redact(f"Cannot open the MLflow store at {uri}: {error}")) from None
 
+    def page_of(self, run_id: str) -> str | None:
+        return run_page(self.tracking_uri, self.experiment_id, run_id)
+
     def _open_experiment(self, name: str) -> str:
         if experiment := self.client.get_experiment_by_name(name):
             return str(experiment.experiment_id)
         # A server chooses where artifacts go. A bare database would put them in the working directory.
-        served = self.tracking_uri.startswith(("http://", "https://", "databricks"))
-        artifacts = None if served else (self.settings.home / "artifacts").as_uri()
+        artifacts = None if is_server(self.tracking_uri) else (self.settings.home / "artifacts").as_uri()
         return self.client.create_experiment(name, artifacts)
 
     def _open_more(self) -> None:

@@ -8,16 +8,27 @@ from urllib.parse import unquote, urlsplit
 from dinflow.core.settings import Settings
 
 URI_VARIABLE = "MLFLOW_TRACKING_URI"
+PAGE_VARIABLE = "DINFLOW_MLFLOW_URL"
 
 
 def tracking_uri(settings: Settings) -> str:
     """The store's URI. It may hold a password, so show it only through `redact`."""
-    if uri := os.environ.get(URI_VARIABLE):
+    if uri := os.environ.get(URI_VARIABLE) or settings.databases.mlflow:
         return uri
     from sqlalchemy.engine import URL
 
     # Which characters of a path need escaping depends on the version of SQLAlchemy.
     return URL.create("sqlite", database=str(settings.home / "mlflow.db")).render_as_string()
+
+
+def is_server(uri: str) -> bool:
+    return uri.startswith(("http://", "https://", "databricks"))
+
+
+def run_page(store: str, experiment_id: str, run_id: str) -> str | None:
+    """The run in the MLflow UI, if one is known. `store` must hold no password."""
+    address = os.environ.get(PAGE_VARIABLE) or (store if store.startswith(("http://", "https://")) else None)
+    return address and f"{address.rstrip('/')}/#/experiments/{experiment_id}/runs/{run_id}"
 
 
 def store_exists(settings: Settings) -> bool:

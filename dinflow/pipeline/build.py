@@ -9,11 +9,15 @@ from dinflow.pipeline.spark import submit
 
 def build(config: Path, first: date | None, last: date | None) -> list[date]:
     """The days of the range that have events and enough of a past to train on. Starts Spark only if it must."""
+    if days := days_if_built(config, first, last):
+        return days
+    report = submit(config, "build", {"--from": first, "--day": last})
+    return [date.fromisoformat(day) for day in report["days"]]
+
+
+def days_if_built(config: Path, first: date | None, last: date | None) -> list[date] | None:
     from dinflow.core.lake import Lake
     from dinflow.jobs.plan import Order, days_if_fresh
 
     settings = load_settings(config)
-    if days := days_if_fresh(settings, Lake.of(settings).manifest(), Order(first, last)):
-        return days
-    report = submit(config, "build", {"--from": first, "--day": last})
-    return [date.fromisoformat(day) for day in report["days"]]
+    return days_if_fresh(settings, Lake.of(settings).manifest(), Order(first, last))

@@ -11,6 +11,7 @@ from dinflow.core.locks import lock
 from dinflow.core.promotions import Record
 from dinflow.core.registry import Registry, Version
 from dinflow.core.settings import Settings, load_settings
+from dinflow.pipeline.quality import check_days
 from dinflow.pipeline.spark import submit
 from dinflow.training.runtime import start_tensorflow
 
@@ -34,6 +35,8 @@ def major_update(settings: Settings, cutoff: int) -> Version:
     with lock(settings, f"train-drn-{window.day}"):
         if done := registry.find("drn", window.day, work):
             return done
+        check_days(registry, window.day)
+        registry.close_abandoned_runs("drn", window.day)
         from dinflow.training.drn.run import update_and_register
 
         return update_and_register(registry, window, work)

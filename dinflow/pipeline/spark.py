@@ -22,6 +22,10 @@ from dinflow.training.runtime import tensorflow_environment
 SMALL_INPUT_BYTES = 16 << 20
 BYTES_PER_SHUFFLE_PARTITION = 4 << 20
 KEPT_LOGS = 30
+CAUSES = {
+    b"No space left on device": "found the disk full; free some space and run again",
+    b"OutOfMemoryError": "ran out of memory; raise `spark.memory`",
+}
 JAVA_OPTIONS = "spark.driver.extraJavaOptions"
 
 
@@ -35,10 +39,11 @@ class Submission:
     environment: dict[str, str]
 
 
-def submission(config: Path, command: str, options: dict[str, object]) -> Submission:
-    """One command of the application. An option that is None is left out."""
+def submission(config: Path, command: str, options: dict[str, object], master: str | None = None) -> Submission:
+    """One command of the application, by default for `spark.master`. An option that is None is left out."""
     given = [word for key, value in options.items() if value is not None for word in (key, str(value))]
-    job = _submission(load_settings(config))
+    settings = load_settings(config)
+    job = _submission(settings, master or settings.spark.master)
     job = replace(job, arguments=[command, "--config", str(config.resolve()), *given])
     return _with_java_option(job, class_archive.use_option({**os.environ, **job.environment}))
 
@@ -62,8 +67,8 @@ def submit(config: Path, command: str, options: dict[str, object]) -> dict[str, 
             archive.keep()
         # The report is written last, so with one the work is done even if the JVM then fails to write its archive.
         if not report.exists():
-            starved = b"OutOfMemoryError" in log.read_bytes()
-            cause = "ran out of memory; raise `spark.memory`" if starved else f"failed with status {status}"
+            said = log.read_bytes()
+            cause = next((cause for sign, cause in CAUSES.items() if sign in said), f"failed with status {status}")
             raise DinflowError(f"Spark {cause}. Its log is {log}")
         document: dict[str, Any] = json.loads(report.read_bytes())
         if "error" in document:
@@ -86,10 +91,11 @@ def _with_java_option(job: Submission, option: str) -> Submission:
     return replace(job, conf=job.conf | {JAVA_OPTIONS: f"{job.conf.get(JAVA_OPTIONS, '')} {option}"})
 
 
-def _submission(settings: Settings) -> Submission:
+def _submission(settings: Settings, master: str) -> Submission:
     size = _input_bytes(settings)
     conf = {
-        "spark.master": settings.spark.master,
+        "spark.master": master,
+        "spark.submit.deployMode": "client",
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",
         "spark.log.level": "WARN",
@@ -100,20 +106,21 @@ def _submission(settings: Settings) -> Submission:
         "spark.sql.parquet.compression.codec": "zstd",
         # A row is a user's whole sequence, so the default batch of 4,096 can be very large.
         "spark.sql.parquet.columnarReaderBatchSize": "512",
+        # Hadoop's checksum files cannot be named after a file with a colon in its name.
+        "spark.hadoop.fs.file.impl": "org.apache.hadoop.fs.RawLocalFileSystem",
         **{f"spark.executorEnv.{name}": value for name, value in tensorflow_environment().items()},
     }
+    if size is not None:
+        conf["spark.sql.shuffle.partitions"] = str(min(4 + size // BYTES_PER_SHUFFLE_PARTITION, 400))
     environment = java_environment() | {
         "PYSPARK_PYTHON": sys.executable,
         "PYSPARK_DRIVER_PYTHON": sys.executable,
         "SPARK_HOME": _package_folder("pyspark"),
     }
-    if settings.spark.master.startswith("local"):
+    if master.startswith("local"):
         environment["SPARK_LOCAL_IP"] = "127.0.0.1"
-        # Hadoop's checksum files cannot be named after a file with a colon in its name.
-        conf["spark.hadoop.fs.file.impl"] = "org.apache.hadoop.fs.RawLocalFileSystem"
         conf["spark.sql.sources.parallelPartitionDiscovery.threshold"] = "100000"
         if size is not None:
-            conf["spark.sql.shuffle.partitions"] = str(min(4 + size // BYTES_PER_SHUFFLE_PARTITION, 400))
             quick_start = " -XX:TieredStopAtLevel=1" if size < SMALL_INPUT_BYTES else ""
             conf[JAVA_OPTIONS] = f"-XX:+UseParallelGC{quick_start}"
     application = str(Path(_package_folder("dinflow.jobs")) / "application.py")
@@ -128,7 +135,7 @@ def _package_folder(name: str) -> str:
 
 
 def _input_bytes(settings: Settings) -> int | None:
-    """None for a remote store, which is too slow to list whenever a DAG is parsed."""
+    """None for a remote store, which is too slow to list once more."""
     from dinflow.core.sources import list_files
 
     if "://" in settings.events.path:

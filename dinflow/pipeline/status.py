@@ -5,9 +5,9 @@ from datetime import date
 
 from dinflow.core.lake import Lake
 from dinflow.core.promotions import Record, promotions
-from dinflow.core.registry import CHALLENGER, Registry, Version
+from dinflow.core.registry import CHALLENGER, Registry, Version, existing_registries
 from dinflow.core.settings import Settings
-from dinflow.core.tracking import redact, store_exists, tracking_uri
+from dinflow.core.tracking import redact, tracking_uri
 
 
 @dataclass
@@ -36,22 +36,16 @@ class Status(Standing):
 def project_status(settings: Settings) -> Status:
     manifest = Lake.of(settings).manifest()
     days = manifest.built_days()
-    partial_days = sorted(manifest.days.keys() - set(days))
-    ranker = drn = Standing()
-    if store_exists(settings):
-        registry = Registry(settings)
-        ranker = _standing(registry)
-        # Opening its registry would create an empty model.
-        if registry.client.search_registered_models(f"name = '{settings.name}-drn'"):
-            drn = _standing(Registry(settings, "drn"))
+    partial_days = sorted(day for day in manifest.days if not days or day > days[-1])
+    standings = {policy: _standing(registry) for policy, registry in existing_registries(settings).items()}
     return Status(
-        **vars(ranker),
+        **vars(standings.get("ranker", Standing())),
         name=settings.name,
         store=redact(tracking_uri(settings)),
         promotion=settings.promotion,
         days=days,
         partial_days=partial_days,
-        drn=drn,
+        drn=standings.get("drn", Standing()),
     )
 
 

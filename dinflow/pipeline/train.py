@@ -4,7 +4,6 @@ from datetime import date
 from typing import TYPE_CHECKING
 
 from dinflow.core.collector import collect_rarely
-from dinflow.core.fingerprint import fingerprint
 from dinflow.core.locks import lock
 from dinflow.core.settings import Settings
 from dinflow.training.runtime import start_tensorflow
@@ -12,13 +11,18 @@ from dinflow.training.runtime import start_tensorflow
 if TYPE_CHECKING:
     from dinflow.core.registry import Version
     from dinflow.training.data.window import Window
+    from dinflow.training.team import Team
 
 
-def train(settings: Settings, day: date, model: str, cold_day: date | None = None) -> "Version":
+def train(
+    settings: Settings, day: date, model: str, cold_day: date | None = None, team: "Team | None" = None
+) -> "Version":
     """With `cold_day`, the version owes nothing to an earlier day's: it starts cold on that day, and warm after."""
     collect_rarely()
     from dinflow.core.registry import Registry
+    from dinflow.pipeline.quality import check_days
     from dinflow.training.data.window import Window
+    from dinflow.training.lineage import work_fingerprint
 
     window, registry = Window(settings, day), Registry(settings)
     # A backfill and the daily run may ask for the same work: the second waits, then finds it done.
@@ -26,21 +30,18 @@ def train(settings: Settings, day: date, model: str, cold_day: date | None = Non
         done = current_version(window, model, registry.versions())
         if done and done.began >= (cold_day or date.min):
             return done
+        check_days(registry, day)
+        registry.close_abandoned_runs(model, day)
         start_tensorflow(settings.home)
         from dinflow.training.run import train_and_register
 
         work = work_fingerprint(window, model) + (f"/{cold_day}" if cold_day else "")
-        return train_and_register(registry, window, model, work, cold_day)
+        return train_and_register(registry, window, model, work, cold_day, team)
 
 
 def current_version(window: "Window", model: str, versions: list["Version"]) -> "Version | None":
     """The model's newest version for the window's day that was trained on the present data and settings."""
+    from dinflow.training.lineage import work_fingerprint
+
     work, of_day = work_fingerprint(window, model), (each for each in reversed(versions) if each.day == window.day)
     return next((each for each in of_day if each.fingerprint.partition("/")[0] == work), None)
-
-
-def work_fingerprint(window: "Window", model: str) -> str:
-    from dinflow.training.lineage import recipe
-
-    snapshots = [snapshot and snapshot.fingerprint for snapshot in (window.items, window.users)]
-    return fingerprint(recipe(window.settings, model), window.data_fingerprint, snapshots, window.span.end)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import secrets
 import sysconfig
 from collections.abc import Iterator
@@ -12,12 +13,15 @@ from filelock import Timeout
 
 from dinflow import dags
 from dinflow.core.errors import DinflowError
-from dinflow.core.locks import lock
+from dinflow.core.locks import file_lock
 from dinflow.core.settings import Settings, load_settings
+from dinflow.core.tracking import PAGE_VARIABLE, is_server, tracking_uri
 from dinflow.stack.processes import Processes, supervised
 
 HOST = "127.0.0.1"
 USER = "admin"
+MLFLOW_PORT = 5000
+OTHER_AIRFLOWS = re.compile("AIRFLOW_(?!CONN_)")
 
 
 class AirflowHome:
@@ -32,7 +36,7 @@ class AirflowHome:
     def opened(self) -> Iterator[Processes]:
         """Take sole use of this Airflow, bring its database up to date, and supervise what is started on it."""
         try:
-            held = lock(self.settings, "airflow").acquire(blocking=False)
+            held = file_lock(self.settings, "airflow").acquire(blocking=False)
         except Timeout:
             raise DinflowError(
                 f"Another `dinflow up` or `dinflow demo` is using {self.folder}. Stop it first."
@@ -54,10 +58,14 @@ class AirflowHome:
         except (ValueError, KeyError, TypeError):
             raise DinflowError(f"{self.password_file} has no password for {USER}. Delete it for a new one.") from None
 
-    def environment(self) -> dict[str, str]:
+    def environment(self, mlflow_port: int = MLFLOW_PORT) -> dict[str, str]:
         # Variables meant for another Airflow would have this one migrate that one's database.
-        inherited = {key: value for key, value in os.environ.items() if not key.startswith("AIRFLOW_")}
+        inherited = {key: value for key, value in os.environ.items() if not OTHER_AIRFLOWS.match(key)}
         unproxied = ",".join(filter(None, [os.environ.get("no_proxy") or os.environ.get("NO_PROXY"), HOST]))
+        if database := self.settings.databases.airflow:
+            inherited["AIRFLOW__DATABASE__SQL_ALCHEMY_CONN"] = database.replace(":", "+psycopg:", 1)
+        if not is_server(tracking_uri(self.settings)):
+            inherited.setdefault(PAGE_VARIABLE, f"http://{HOST}:{mlflow_port}")
         return inherited | {
             "PATH": os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", os.defpath)]),
             "no_proxy": unproxied,
@@ -69,7 +77,7 @@ class AirflowHome:
             "AIRFLOW__CORE__DAGS_FOLDER": str(Path(dags.__file__).resolve().parent),
             "AIRFLOW__CORE__DAGS_ARE_PAUSED_AT_CREATION": "false",
             "AIRFLOW__CORE__LOAD_EXAMPLES": "false",
-            "AIRFLOW__CORE__PARALLELISM": "2",
+            "AIRFLOW__CORE__PARALLELISM": "4",
             "AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_USERS": f"{USER}:admin",
             "AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_PASSWORDS_FILE": str(self.password_file),
             "AIRFLOW__DAG_PROCESSOR__PARSING_PROCESSES": "1",

@@ -21,7 +21,7 @@ class Outcome:
 
 
 def rehearse(home: AirflowHome, days: dict[str, list[date]], on_task: Callable[[Outcome], None]) -> None:
-    """`days` has those of each DAG, by its name in `dags/project.py`. Stops after the first run that fails.
+    """`days` has those of each DAG, by its kind. Stops after the first run that fails.
 
     The runs stay in Airflow's database, for the UI to show.
     """
@@ -56,7 +56,7 @@ def _run(runs: list[str]) -> None:
         print(json.dumps(asdict(outcome)), file=outcomes, flush=True)
 
     for name, day in (run.split(":") for run in runs):
-        dag = getattr(project, name)
+        dag = project.DAGS[name]
         for task in dag.tasks:
             task.on_success_callback = task.on_failure_callback = [report]
         if dag.test(logical_date=None, run_conf={"day": day}).state != "success":

@@ -1,9 +1,11 @@
 """Start Airflow's components and an MLflow server on loopback, and watch them."""
 
+import os
 import socket
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import NoReturn
 
 import requests
@@ -11,7 +13,8 @@ import requests
 from dinflow.core.errors import DinflowError, InputError
 from dinflow.core.java import java_environment
 from dinflow.core.registry import Registry
-from dinflow.core.tracking import redact, tracking_uri
+from dinflow.core.settings import Settings
+from dinflow.core.tracking import is_server, redact, tracking_uri
 from dinflow.stack.airflow_home import HOST, USER, AirflowHome
 from dinflow.stack.processes import Processes
 
@@ -24,10 +27,12 @@ class Addresses:
     mlflow: str
 
 
-def serve(home: AirflowHome, airflow_port: int, mlflow_port: int, on_ready: Callable[[Addresses], None]) -> NoReturn:
-    """Run until KeyboardInterrupt, or until a server stops by itself."""
+def serve(
+    home: AirflowHome, host: str, airflow_port: int, mlflow_port: int, on_ready: Callable[[Addresses], None]
+) -> NoReturn:
+    """Run until KeyboardInterrupt, or until a server stops by itself. `host` is Airflow's: MLflow has no login."""
     store = tracking_uri(home.settings)
-    own_mlflow = not store.startswith(("http://", "https://", "databricks"))
+    own_mlflow = not is_server(store)
     _require_free(airflow_port, "--airflow-port")
     if own_mlflow:
         if mlflow_port == airflow_port:
@@ -42,11 +47,18 @@ def serve(home: AirflowHome, airflow_port: int, mlflow_port: int, on_ready: Call
     with home.opened() as processes, requests.Session() as session:
         session.trust_env = False
         password = home.password()
-        _start_airflow(processes, home, airflow_port)
+        environment = _airflow_environment(home, host, airflow_port, mlflow_port)
+        processes.start("airflow-api-server", ["airflow", "api-server"], environment)
+        # The log server can only listen on every interface, and the API server reads the same files directly.
+        processes.start("airflow-scheduler", ["airflow", "scheduler", "--skip-serve-logs"], environment)
         if own_mlflow:
             _start_mlflow(processes, home, mlflow_port)
             _await(processes, "mlflow", lambda: session.get(f"{addresses.mlflow}/health", timeout=10).ok)
         _await(processes, "airflow-api-server", lambda: _log_in(session, addresses.airflow, password))
+        for pool, slots in _pools(home.settings).items():
+            _await(processes, "airflow-api-server", partial(_add_pool, session, addresses.airflow, pool, slots))
+        # Only now, or the DAGs would be shown with a warning of missing pools.
+        processes.start("airflow-dag-processor", ["airflow", "dag-processor"], environment)
         dag = f"{addresses.airflow}/api/v2/dags/{home.dag_id}"
         _await(processes, "airflow-dag-processor", lambda: session.get(dag, timeout=10).ok)
         on_ready(addresses)
@@ -63,15 +75,24 @@ def _require_free(port: int, option: str) -> None:
         raise InputError(f"Cannot listen on port {port}: {cause}. Free it, or choose another with {option}.") from None
 
 
-def _start_airflow(processes: Processes, home: AirflowHome, port: int) -> None:
-    environment = home.environment() | {
+def _airflow_environment(home: AirflowHome, host: str, port: int, mlflow_port: int) -> dict[str, str]:
+    return home.environment(mlflow_port) | {
+        "AIRFLOW__API__HOST": host,
         "AIRFLOW__API__PORT": str(port),
         "AIRFLOW__API__BASE_URL": f"http://{HOST}:{port}",
         "AIRFLOW__CORE__EXECUTION_API_SERVER_URL": f"http://{HOST}:{port}/execution/",
     }
-    # The log server can only listen on every interface, and the API server reads the same files directly.
-    for component, *options in (["api-server"], ["scheduler", "--skip-serve-logs"], ["dag-processor"]):
-        processes.start(f"airflow-{component}", ["airflow", component, *options], environment)
+
+
+def _pools(settings: Settings) -> dict[str, int]:
+    """One build runs at a time anyway, and a training keeps two to four cores busy."""
+    return {settings.schedule.spark_pool: 1, settings.schedule.training_pool: 2 if (os.cpu_count() or 1) >= 8 else 1}
+
+
+def _add_pool(session: requests.Session, airflow: str, name: str, slots: int) -> bool:
+    """One that is there keeps the size that a user may have given it."""
+    answer = session.post(f"{airflow}/api/v2/pools", json={"name": name, "slots": slots}, timeout=10)
+    return answer.ok or answer.status_code == requests.codes.conflict
 
 
 def _start_mlflow(processes: Processes, home: AirflowHome, port: int) -> None:

@@ -13,15 +13,17 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema
 
-from dinflow.core.candidates import NEWEST_POSITIVES, CandidateSource, unavailable_items
+from dinflow.core.candidates import NEWEST_POSITIVES, CandidateSource
 from dinflow.core.days import day_end
 from dinflow.core.lake import Lake
 from dinflow.core.registry import Registry, Version
 from dinflow.core.settings import Settings
-from dinflow.jobs.build import events_between, first_day_holding, tails_at
+from dinflow.jobs.build_samples import tails_at
+from dinflow.jobs.event_store import events_between
 from dinflow.jobs.events import NEVER
 from dinflow.jobs.one_file import write_one_file
-from dinflow.jobs.reading import literal
+from dinflow.jobs.plan import first_day_holding
+from dinflow.jobs.reading import literal, read_folders
 from dinflow.jobs.recommend.hits import hit_quality, popular_lists
 from dinflow.jobs.recommend.ranking import SCHEMA, Ranking
 from dinflow.jobs.recommend.users import user_requests
@@ -32,7 +34,7 @@ TASKS_A_CORE = 8  # so that no core waits long for the last task, and a lost wor
 
 
 def default_out(settings: Settings, day: date) -> Path:
-    return settings.home / "recommendations" / f"{day}.parquet"
+    return settings.recommendations_folder / f"{day}.parquet"
 
 
 class Recommender:
@@ -108,7 +110,13 @@ class Recommender:
         user = F.when(F.col("known") == NEVER, F.concat("user_id", "time")).otherwise(F.col("user_id"))
         positives = events.where(F.col("label") == 1).select(user.alias("user_id"), "item_id", "time")
         newest = positives.orderBy(F.desc("time"), "item_id", "user_id").limit(NEWEST_POSITIVES)
-        return CandidateSource(newest.toArrow(), unavailable_items(self._lake, self._manifest))
+        unavailable: frozenset[str] = frozenset()
+        if self._manifest.items:
+            # Only those among the newest, since a catalogue may be too large for the driver.
+            listed = read_folders(self._spark, self._lake, [self._manifest.items[-1].folder]).where(~F.col("available"))
+            among = listed.join(newest, F.col("id") == F.col("item_id"), "left_semi")
+            unavailable = frozenset(row.id for row in among.select("id").collect())
+        return CandidateSource(newest.toArrow(), unavailable)
 
     def _excluded(self, day: date) -> DataFrame:
         taken = self._events(date.min, day).where((F.col("label") == 1) & F.lit(self._settings.recommend.exclude_taken))

@@ -36,6 +36,7 @@ def add_version(
     fingerprint: str = "f",
     validation_auc: float = 0.71,
     gate_from: int | None = None,
+    parent: Version | None = None,
 ) -> Version:
     """A version of that day of March 2024. Without a source it has no files, so it cannot be loaded."""
     start = day_start(date(2024, 3, day), "UTC")
@@ -51,6 +52,7 @@ def add_version(
         validation_auc=validation_auc,
         trained_until=start - 1000,
         gate_from=start if gate_from is None else gate_from,
+        parent=parent,
     )
 
 

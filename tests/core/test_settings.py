@@ -55,6 +55,10 @@ def test_column_names_stay_text(tmp_path):
         (SMALLEST + "gate: {zzz: 1}", "the keys here are auc_margin"),
         (SMALLEST + "timezone: Mars/Olympus", "not a time zone"),
         (SMALLEST + "models: [din, bert]", "'bert'"),
+        (SMALLEST + "quality: {exclude: [{from: 2024-01-01, until: 2024-01-01}]}", "write just the day"),
+        (SMALLEST + "quality: {exclude: [{from: 2024-01-01, to: 2024-01-02}]}", "the keys here are from, until"),
+        (SMALLEST + "quality: {accept: [2024-02-30]}", "not valid YAML"),
+        (SMALLEST + "databases: {mlflow: 'mysql://a/b'}", "postgresql://USER@HOST/DATABASE"),
         (SMALLEST + "models: []", "models:"),
         (SMALLEST + "gate: {auc_margin: -1}", "gate.auc_margin"),
         (SMALLEST + "gate: {auc_margin: .nan}", "gate.auc_margin"),
@@ -87,3 +91,17 @@ def test_context_must_not_hold_all_that_the_label_is_made_of():
     assert Events.model_validate(events | {"label": "played > 0.5 * length"}).context == {"length": "number"}
     with pytest.raises(ValueError, match="`length` is the label"):
         Events.model_validate(events | {"label": "Length >= 4 and length is not null"})
+
+
+def test_a_variable_overrides_a_key(tmp_path, monkeypatch):
+    monkeypatch.setenv("DINFLOW__SPARK__MASTER", "spark://master:7077")
+    spark = load(tmp_path, SMALLEST + "spark: {memory: 2g}").spark
+    assert (spark.master, spark.memory) == ("spark://master:7077", "2g")
+
+
+def test_an_excluded_time_is_a_day_or_a_range_in_the_projects_zone(tmp_path):
+    ranges = "[1971-01-02, '1971-01-04', {from: 1971-01-06 01:00:00, until: '1971-01-06T02:30'}, "
+    ranges += "{from: 1971-01-08T00:00:00Z, until: 1971-01-08T02:00:00+01:00}]"
+    excluded = load(tmp_path, f"{SMALLEST}timezone: Etc/GMT-1\nquality: {{exclude: {ranges}}}").excluded
+    hours = [tuple(time / 3_600_000 - 365 * 24 for time in span) for span in excluded]
+    assert hours == [(23, 47), (71, 95), (120, 121.5), (168, 169)]

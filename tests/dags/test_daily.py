@@ -30,11 +30,11 @@ def test_each_model_trains_between_the_build_and_the_gate(write_config):
 
 
 def test_parsing_imports_neither_spark_tensorflow_nor_mlflow(write_config):
-    script = "import sys; from dinflow.dags.project import daily; print(daily.dag_id, *sys.modules)"
+    script = "import sys; from dinflow.dags.project import DAGS; print(DAGS['daily'].dag_id, *sys.modules)"
     environment = os.environ | {"DINFLOW_CONFIG": str(write_config())}
     words = subprocess.check_output([sys.executable, "-c", script], env=environment, text=True).split()
     assert "shop_daily" in words
-    assert not {"pyspark", "py4j", "tensorflow", "keras", "mlflow"} & set(words)
+    assert not {"pyspark", "py4j", "tensorflow", "keras", "mlflow", "pyarrow", "pandas"} & set(words)
 
 
 @pytest.mark.slow

@@ -8,7 +8,8 @@ from dinflow.core.days import HOUR_MS, day_start
 from dinflow.core.errors import InputError
 from dinflow.dags.daily import daily_dag
 from dinflow.dags.drn import drn_dag
-from dinflow.dags.run_day import hourly_timetable, run_until
+from dinflow.dags.run_day import run_until
+from dinflow.dags.timetable import hourly_timetable
 from tests.dags.test_run_day import run
 
 

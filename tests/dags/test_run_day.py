@@ -8,7 +8,8 @@ from airflow.timetables.base import TimeRestriction
 
 from dinflow.core.days import day_end
 from dinflow.core.errors import InputError
-from dinflow.dags.run_day import daily_timetable, run_day
+from dinflow.dags.run_day import run_day
+from dinflow.dags.timetable import daily_timetable
 
 weeks = pytest.mark.parametrize(
     ("zone", "first_day"),
@@ -51,6 +52,16 @@ def test_a_backfill_reads_the_days_that_were_asked_for(zone, first_day):
     earliest = pendulum.parse(first_day.isoformat())
     runs = timetable.iter_partition_dagrun_infos(earliest=earliest, latest=earliest.add(days=6).end_of("day"))
     assert [run_day(run(each.partition_key)) for each in runs] == week_from(first_day)
+
+
+@pytest.mark.parametrize(
+    "browser", ["Pacific/Honolulu", "America/Los_Angeles", "UTC", "Asia/Kolkata", "Pacific/Auckland"]
+)
+def test_so_does_the_dialog_in_any_browsers_zone(browser):
+    start = pendulum.datetime(2025, 3, 6, tz=browser)
+    sent = {"earliest": start.in_tz("UTC"), "latest": start.add(days=7).in_tz("UTC").subtract(microseconds=1000)}
+    runs = coerce_to_core_timetable(daily_timetable("Europe/Paris")).iter_partition_dagrun_infos(**sent)
+    assert [run_day(run(each.partition_key)) for each in runs] == week_from(date(2025, 3, 6))
 
 
 @pytest.mark.parametrize("manual", [run("2025-03-09"), run(day="2025-03-09"), run("2025-03-09", day=None)])

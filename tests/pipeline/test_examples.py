@@ -1,15 +1,19 @@
 """Each example's settings, on the real log that they are for."""
 
 import os
-import shutil
 from pathlib import Path
 
 import pytest
 
+from dinflow.core.bad_days import bad_days, daily_figures
+from dinflow.core.lake import Lake
 from dinflow.core.settings import load_settings
 from tests.pipeline.project import report
 
 EXAMPLES = sorted((Path(__file__).parents[2] / "examples").glob("*.yaml"))
+QUICKER = dict.fromkeys(["amazon-beauty", "globo-news"], "models: [din]\n")
+# A ninth of MovieTweetings' usual ratings were collected on that day, and Globo's log ends in the night of the other.
+ODD_DAYS = {"movietweetings-100k": ["2013-06-12"], "globo-news": ["2017-10-17"]}
 
 
 @pytest.mark.parametrize("example", EXAMPLES, ids=lambda path: path.stem)
@@ -19,11 +23,16 @@ def test_it_reads_from_the_folder_it_tells_users_to_fill(example):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("example", EXAMPLES, ids=lambda path: path.stem)
-def test_a_run_ends_with_a_champion(example, tmp_path):
+def test_a_run_ends_with_a_champion_and_no_ordinary_day_seems_bad(example, tmp_path):
     data = Path(os.environ.get("DINFLOW_DATA", tmp_path)).resolve()
     if not (data / example.stem).is_dir():
         pytest.skip(f"DINFLOW_DATA does not hold {example.stem}")
     (tmp_path / "data").symlink_to(data)
-    outcome = report(shutil.copy(example, tmp_path), "run")
+    config = tmp_path / example.name
+    config.write_text(example.read_text() + QUICKER.get(example.stem, ""))
+    outcome = report(config, "run")
     assert outcome["days"][0]["decision"]["action"] == "promoted"
     assert outcome["champion"]["auc"] > 0.55
+    days = daily_figures(Lake.of(load_settings(config)).manifest())
+    assert len(days) > 10
+    assert [*map(str, bad_days(days, lambda _: False, lambda _: False))] == ODD_DAYS.get(example.stem, [])

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 import requests
 
-from tests.stack.test_up import free_ports
+from tests.machine import free_ports
 
 
 class Service(requests.Session):

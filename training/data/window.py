@@ -4,15 +4,11 @@ from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
 
-import numpy as np
-
 from dinflow.core.errors import InputError
 from dinflow.core.lake import Lake
+from dinflow.core.manifest import MIN_LOOK_BACK
 from dinflow.core.settings import Settings
 from dinflow.training.data.sample_rows import SampleRows, Span
-
-MIN_DAYS = 3  # times may be whole days, and each part of the split needs one
-MIN_LOOK_BACK = 7  # days
 
 
 @dataclass(frozen=True)
@@ -27,20 +23,16 @@ class Window(SampleRows):
 
     def __init__(self, settings: Settings, day: date) -> None:
         manifest = Lake.of(settings).manifest()
-        days = [built for built in reversed(manifest.built_days()) if built <= day]
-        if day not in days:
+        if day not in manifest.built_days():
             raise InputError(f"The lake has no samples for {day}. Build them with `dinflow run --day {day}`.")
-        totals = np.cumsum([manifest.days[built].events for built in days])
-        wanted = max(MIN_DAYS, int(np.searchsorted(totals, settings.training.window_events)) + 1)
-        self.days = days[:wanted][::-1]
+        self.days, self.counted_days = manifest.training_days(day, settings.training.window_events)
         span = Span(settings.start_of(self.days[0]), manifest.settled(settings.end_of(day)))
         folders = [partition.folder for partition in manifest.samples_between(self.days[0], day)]
         super().__init__(settings, manifest, day, folders, span)
         self.look_back = max(MIN_LOOK_BACK, len(self.days))
-        """Days of item statistics. Each day gets as many, so that the first looks like the last and like tomorrow."""
-        self.counted_days = days[: len(self.days) + self.look_back][::-1]
+        """Days of item statistics."""
         self.counted_partitions = manifest.samples_between(self.counted_days[0], day)
-        self.fingerprints = {built: manifest.days[built].fingerprint for built in days}
+        self.fingerprints = {each: totals.fingerprint for each, totals in manifest.days.items()}
         self.data_fingerprint = self.fingerprints[day]
 
     @cached_property

@@ -1,7 +1,7 @@
 """Which champion a major update starts from."""
 
 from dinflow.core.fingerprint import fingerprint
-from dinflow.core.promotions import Record, succession
+from dinflow.core.promotions import Record, succession, withdrawn
 from dinflow.core.registry import Version
 from dinflow.core.settings import Settings
 from dinflow.training.drn.window import ReplayWindow
@@ -15,15 +15,25 @@ def recipe(settings: Settings) -> str:
     return fingerprint(*input_columns(settings), settings.sampled, settings.samples, drn, training)
 
 
+def exclusions(settings: Settings, until: int) -> str:
+    return fingerprint([(start, min(end, until)) for start, end in settings.excluded if start < until])
+
+
 def choose_parent(window: ReplayWindow, versions: list[Version], records: list[Record]) -> Version | None:
     """The last champion that was not rolled back. A backfill takes the last that has seen nothing of its future."""
-    by_number = {version.version: version for version in versions}
+    undone = withdrawn(versions, records)
+    by_number = {version.version: version for version in versions if version.version not in undone}
     champions = [by_number[number] for number in succession(records) if number in by_number]
     fitting = [
         version
         for version in champions
         if version.recipe == recipe(window.settings)
+        and version.forgettings == window.forgettings
+        and version.exclusions == exclusions(window.settings, version.until)
         and version.until < window.span.end
         and version.gate_from <= window.gate.start
     ]
-    return fitting[-1] if fitting else None
+    if not fitting:
+        return None
+    fitting[-1].require_known_format()
+    return fitting[-1]

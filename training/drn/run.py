@@ -13,13 +13,13 @@ from mlflow.exceptions import MlflowException
 from rich.console import Console
 
 from dinflow.core.days import moment_text
+from dinflow.core.errors import DinflowError
 from dinflow.core.promotions import promotions
-from dinflow.core.registry import Registry, Version
-from dinflow.training.checkpoint import ARTIFACT
+from dinflow.core.registry import CHECKPOINT, Registry, Version
 from dinflow.training.drn.checkpoint import Checkpoint
 from dinflow.training.drn.experience import Experience
 from dinflow.training.drn.graph import save_graph
-from dinflow.training.drn.lineage import choose_parent, recipe
+from dinflow.training.drn.lineage import choose_parent, exclusions, recipe
 from dinflow.training.drn.major_update import MajorUpdate
 from dinflow.training.drn.memory import Memory
 from dinflow.training.drn.network import DuelingNetwork
@@ -42,12 +42,13 @@ def update_and_register(registry: Registry, window: ReplayWindow, fingerprint: s
     memory = experience.memory()
     network = DuelingNetwork(memory.states, memory.actions, settings.drn.units)
     moments = network.scale_states.moments, network.scale_actions.moments
-    click_rate = float(np.nanmean(memory.choices(experience.replayed[:: 1 + experience.known // 10_000])[1]))
-    weights = network.initial_weights(settings.training.seed, click_rate / (1 - settings.drn.discount))
     if inherited:
         weights = inherited.weights
         for variable, value in zip(moments, inherited[2:], strict=True):
             variable.assign(value)
+    else:
+        click_rate = float(np.nanmean(memory.choices(experience.replayed[:: 1 + experience.known // 10_000])[1]))
+        weights = network.initial_weights(settings.training.seed, click_rate / (1 - settings.drn.discount))
     update = MajorUpdate(network, weights, settings.drn, settings.training.seed)
     batch = min(experience.known // STEPS_A_PASS, LARGEST_BATCH)
     steps = (WARM_PASSES if parent else COLD_PASSES) * experience.known // batch
@@ -63,6 +64,8 @@ def update_and_register(registry: Registry, window: ReplayWindow, fingerprint: s
         best = -math.inf
         for part in range(1, 1 + CHECKS):
             error = update.replay(memory, experience.replayed, math.ceil(steps / CHECKS), batch)
+            if not math.isfinite(error):
+                raise DinflowError(f"The loss of drn is {error}. Lower drn.learning_rate.")
             auc = _quality(registry, network, update.weights, memory, experience.validation)["auc"]
             mlflow.log_metrics({"squared_td_error": error, "validation_auc": auc}, step=part * steps // CHECKS)
             if not auc <= best:
@@ -73,7 +76,7 @@ def update_and_register(registry: Registry, window: ReplayWindow, fingerprint: s
         )
         with TemporaryDirectory() as folder:
             Checkpoint(experience.slots, weights, *(each.numpy() for each in moments)).save(Path(folder))
-            mlflow.log_artifacts(folder, ARTIFACT)
+            mlflow.log_artifacts(folder, CHECKPOINT)
         return registry.register(
             log_model(settings, "drn", partial(save_graph, experience.features, experience.layer, network, weights)),
             run_id=run.info.run_id,
@@ -88,6 +91,8 @@ def update_and_register(registry: Registry, window: ReplayWindow, fingerprint: s
             gate_from=window.gate.start,
             recipe=recipe(settings),
             parent=parent,
+            forgettings=window.forgettings,
+            exclusions=exclusions(settings, window.span.end),
         )
 
 
@@ -98,7 +103,7 @@ def _start(registry: Registry, window: ReplayWindow) -> tuple[Version | None, Ch
         return None, None
     with TemporaryDirectory() as scratch:
         try:
-            return parent, Checkpoint.load(Path(registry.client.download_artifacts(parent.run_id, ARTIFACT, scratch)))
+            return parent, Checkpoint.load(Path(registry.client.download_artifacts(parent.run_id, CHECKPOINT, scratch)))
         except (MlflowException, OSError, ValueError, EOFError, BadZipFile):
             return None, None
 

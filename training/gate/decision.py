@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from dinflow.core.fingerprint import fingerprint
-from dinflow.core.promotions import Outcome, Promotions, Record, pause_notice, promotions
+from dinflow.core.promotions import Outcome, Promotions, Record, pause_notice, promotions, withdrawn
 from dinflow.core.registry import Policy, Registry, Version, command
 from dinflow.training.gate.rules import Verdict
 from dinflow.training.gate.scoring import UnusableModel
@@ -42,7 +42,7 @@ def decide(
             if standing := _standing_decision(state, challenger, registry):
                 return standing
             champion = state.champion
-            if reason := _reason_to_skip(challenger, champion):
+            if reason := _reason_to_skip(challenger, champion, withdrawn(registry.versions(), state.records)):
                 return state.decide(challenger, "skipped", reason, {}, None)
             opponent = champion.version if champion else None
             if opponent in verdicts:
@@ -80,9 +80,11 @@ def _terms(registry: Registry) -> str:
     return fingerprint(registry.settings.gate.model_dump(exclude={unused}))
 
 
-def _reason_to_skip(challenger: Version, champion: Version | None) -> str | None:
+def _reason_to_skip(challenger: Version, champion: Version | None, undone: set[int]) -> str | None:
     if champion and champion.version == challenger.version:
         return f"Skipped {challenger}: it is the champion already."
+    if challenger.version in undone:
+        return f"Skipped {challenger}: it was rolled back, or started warm from a version that was."
     if champion and challenger.age_order < champion.age_order:
         part = "day" if challenger.day < champion.day else "hour"
         return f"Skipped {challenger}: its {part} is older than that of the champion, {champion}."

@@ -5,7 +5,7 @@ import math
 from collections.abc import Mapping
 
 from dinflow.core.registry import Registry, Version
-from dinflow.core.tracking import redact
+from dinflow.core.tracking import is_server, redact
 from dinflow.training.data.window import Window
 from dinflow.training.gate.decision import Judgement
 from dinflow.training.gate.scoring import brief
@@ -75,7 +75,6 @@ def _log_metrics(registry: Registry, run_id: str, figures: Mapping[str, float]) 
 
 def _location(registry: Registry, run_id: str, artifact_uri: str) -> str:
     """Something that a browser opens: the server's page if there is a server, or else the file."""
-    if registry.tracking_uri.startswith(("http://", "https://")):
-        page = f"experiments/{registry.experiment_id}/runs/{run_id}/artifacts/{ARTIFACT}"
-        return f"{registry.tracking_uri.rstrip('/')}/#/{page}"
+    if is_server(registry.tracking_uri) and (page := registry.page_of(run_id)):
+        return f"{page}/artifacts/{ARTIFACT}"
     return redact(f"{artifact_uri}/{ARTIFACT}")

@@ -12,6 +12,7 @@ from mlflow.models import ModelSignature
 from mlflow.types import ColSpec, DataType, ParamSchema, ParamSpec, Schema
 from mlflow.types.schema import Array
 
+from dinflow.core.registry import MODEL_FORMAT
 from dinflow.core.settings import Settings
 from dinflow.core.settings.data import CANDIDATE
 from dinflow.training.data.features import Features
@@ -19,7 +20,6 @@ from dinflow.training.data.sample_rows import Span
 from dinflow.training.learner import Learner
 from dinflow.training.serving.graph import save_graph
 
-FORMAT = 1
 REQUIREMENTS = ("mlflow", "numpy", "pandas", "tensorflow")
 
 
@@ -43,7 +43,7 @@ def log_model(settings: Settings, name: str, save: Callable[[Path], None]) -> st
             signature=_signature(settings),
             # Named, because inferring them loads the model in another process and adds strays.
             pip_requirements=[f"{package}=={version(package)}" for package in REQUIREMENTS],
-            metadata={"dinflow_format": FORMAT},
+            metadata={"dinflow_format": MODEL_FORMAT},
         )
     return str(logged.model_uri)
 

@@ -1,5 +1,6 @@
 """Read the settings file, and explain what is wrong with it."""
 
+import os
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, get_args
@@ -12,6 +13,8 @@ from ruamel.yaml.error import YAMLError
 from dinflow.core.errors import InputError
 from dinflow.core.settings.project import Settings
 
+OVERRIDE = "DINFLOW__"
+
 
 def load_settings(path: Path) -> Settings:
     try:
@@ -21,16 +24,30 @@ def load_settings(path: Path) -> Settings:
         raise InputError(
             f"Cannot read the settings file {path}: {error.strerror}. Name one with --config FILE."
         ) from error
-    except YAMLError as error:
+    except (YAMLError, ValueError) as error:
         cause = str(error).split("To suppress this check")[0].strip()
         raise InputError(f"{path} is not valid YAML in UTF-8: {cause}") from error
     if not isinstance(document, dict):
         raise InputError(f"{path} holds no settings. It needs `name`, and `events` with path, user, item and time.")
+    _override(document)
     try:
         return Settings.model_validate(document, context={"folder": path.resolve().parent})
     except ValidationError as error:
         faults = "".join(f"\n  {_explain(fault)}" for fault in error.errors())
         raise InputError(f"Mend {path}:{faults}") from error
+
+
+def _override(document: dict[str, Any]) -> None:
+    """DINFLOW__SPARK__MASTER sets `spark.master`, so that one settings file can serve a laptop and a cluster."""
+    for name, value in os.environ.items():
+        if name.startswith(OVERRIDE):
+            *sections, key = name.removeprefix(OVERRIDE).lower().split("__")
+            inner = document
+            for section in sections:
+                if not isinstance(inner.get(section), dict):
+                    inner[section] = {}
+                inner = inner[section]
+            inner[key] = value
 
 
 def _explain(fault: ErrorDetails) -> str:
@@ -49,7 +66,7 @@ def _explain(fault: ErrorDetails) -> str:
 
 def _keys_of(section_path: tuple[int | str, ...]) -> list[str]:
     section: Any = Settings
-    for key in section_path:
+    for key in (key for key in section_path if isinstance(key, str)):
         annotation = section.model_fields[key].annotation
         section = (get_args(annotation) or [annotation])[0]
-    return list(section.model_fields)
+    return [field.alias or name for name, field in section.model_fields.items()]

@@ -11,19 +11,22 @@ from dinflow.core.days import day_end, day_start
 from dinflow.core.settings.data import CANDIDATE, Clicks, Events, Items, Kind, Samples, Users
 from dinflow.core.settings.drn import Drn
 from dinflow.core.settings.learning import Gate, ModelName, Training
-from dinflow.core.settings.operation import Recommend, Schedule, Spark
-from dinflow.core.settings.section import Section, beside_settings
+from dinflow.core.settings.operation import Databases, Recommend, Retention, Schedule, Spark
+from dinflow.core.settings.quality import Quality
+from dinflow.core.settings.section import Location, Section, beside_settings
 
 
 class Settings(Section):
     name: str = Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$", max_length=60)
     timezone: str = "UTC"
     home: Annotated[Path, AfterValidator(beside_settings)] = Field(Path(".dinflow"), validate_default=True)
+    lake: Location | None = None
     events: Events
     clicks: Clicks | None = None
     items: Items | None = None
     users: Users | None = None
     samples: Samples = Samples()
+    quality: Quality = Quality()
     models: list[ModelName] = Field(["din", "dien"], min_length=1)
     training: Training = Training()
     promotion: Literal["auto", "manual"] = "auto"
@@ -32,6 +35,8 @@ class Settings(Section):
     recommend: Recommend = Recommend()
     schedule: Schedule = Schedule()
     spark: Spark = Spark()
+    databases: Databases = Databases()
+    retention: Retention = Retention()
 
     @field_validator("timezone")
     @classmethod
@@ -53,6 +58,13 @@ class Settings(Section):
             raise ValueError("clicks label the events by request, so set `events.request` and leave `events.label` out")
         return clicks
 
+    @field_validator("databases")
+    @classmethod
+    def _apart(cls, databases: Databases) -> Databases:
+        if databases.airflow and databases.airflow == databases.mlflow:
+            raise ValueError("Airflow and MLflow have tables of the same names, so give each a database of its own")
+        return databases
+
     @property
     def day_lead(self) -> int:
         """Milliseconds. With a table of clicks, an impression belongs to the day on which its window closes."""
@@ -64,6 +76,26 @@ class Settings(Section):
 
     def end_of(self, day: date) -> int:
         return day_end(day, self.timezone) - self.day_lead
+
+    @property
+    def excluded(self) -> list[tuple[int, int]]:
+        """`quality.exclude` in epoch milliseconds, in order."""
+        return sorted({period.milliseconds(self.timezone) for period in self.quality.exclude})
+
+    def excluded_on(self, day: date) -> list[tuple[int, int]]:
+        """The parts of the day that are excluded."""
+        if not self.quality.exclude:
+            return []
+        first, end = self.start_of(day), self.end_of(day)
+        return [(max(start, first), min(until, end)) for start, until in self.excluded if start < end and until > first]
+
+    @property
+    def lake_location(self) -> str:
+        return (self.lake or str(self.home / "lake")).rstrip("/")
+
+    @property
+    def recommendations_folder(self) -> Path:
+        return self.home / "recommendations"
 
     @property
     def feedback_folder(self) -> Path:

@@ -153,3 +153,27 @@ def test_a_champion_set_during_scoring_is_the_one_compared_with(registry, gate, 
 
     decision = decide(registry, add_version(registry, 3, source=models["worse"]), rows_while_a_person_promotes)
     assert (decision.action, decision.champion) == ("refused", better.version)
+
+
+def test_what_was_rolled_back_is_never_promoted_nor_is_what_started_from_it(registry, models):
+    versions = [add_version(registry, day, source=models["good"]) for day in (1, 2)]
+    versions.append(add_version(registry, 3, source=models["good"], parent=versions[1]))
+    with promotions(registry) as state:
+        for number in (1, 2):
+            state.promote(number)
+        state.rollback()
+        state.resume()
+    assert [decide(registry, version, no_rows).action for version in versions[1:]] == ["skipped", "skipped"]
+    assert aliases(registry) == {"champion": 1}
+
+
+def test_a_model_of_a_newer_format_is_neither_loaded_nor_promoted(registry, gate):
+    gate(1, "good")
+    registry.client.set_model_version_tag(registry.name, "1", "format", "2")
+    with pytest.raises(DinflowError, match=r"version 1 .* has format 2, and this dinflow reads up to 1\. Upgrade"):
+        gate(2, "good")
+    with promotions(registry) as state:
+        state.promote(2)
+        with pytest.raises(DinflowError, match="has format 2"):
+            state.rollback()
+    assert aliases(registry)["champion"] == 2

@@ -1,0 +1,75 @@
+"""Remove old versions, and the feedback and recommendations of the days that the lake no longer has."""
+
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+from dinflow.core.lake import Lake
+from dinflow.core.promotions import Promotions, promotions, succession
+from dinflow.core.registry import CHECKPOINT, EXTERNAL, Policy, Registry, Version, existing_registries
+from dinflow.core.settings import Settings
+from dinflow.core.sources import SourceFile
+from dinflow.jobs.plan import source_name
+from dinflow.training.lineage import distrusted
+
+
+def remove_old_versions(settings: Settings, dry_run: bool) -> dict[Policy, list[Version]]:
+    """Their runs stay, with their metrics."""
+    removed: dict[Policy, list[Version]] = {}
+    for policy, registry in existing_registries(settings).items() if settings.retention.versions else ():
+        with promotions(registry) as state:
+            removed[policy] = _expired(registry, state)
+            for version in [] if dry_run else removed[policy]:
+                _remove(registry, version)
+    return removed
+
+
+def remove_old_files(settings: Settings, horizon: date, dry_run: bool) -> list[Path]:
+    """A file of feedback goes only if the lake has read it as it is."""
+    if horizon == date.min:
+        return []
+    old = [path for path in settings.recommendations_folder.glob("????-??-??.parquet") if path.stem < str(horizon)]
+    sources = Lake.of(settings).manifest().sources
+    for path in settings.feedback_folder.glob("*.jsonl"):
+        file = SourceFile(str(path), (status := path.stat()).st_size, status.st_mtime_ns)
+        source = sources.get(source_name(file, settings))
+        if source and source.size == file.size and source.span and source.span.last < settings.start_of(horizon):
+            old.append(path)
+    for path in [] if dry_run else old:
+        path.unlink(missing_ok=True)
+    return sorted(old)
+
+
+def _expired(registry: Registry, state: Promotions) -> list[Version]:
+    versions = registry.versions()
+    own = sorted((each for each in versions if each.model != EXTERNAL), key=lambda each: (each.age_order, each.version))
+    untrusted, target = distrusted(versions, state.records), state.rollback_target()
+    needed = {each.version for each in own[-(registry.settings.retention.versions or 0) :]}
+    # The next warm start's parents; and the newest day's, or a rerun of that day would train them again.
+    needed |= set({each.model: each.version for each in own if each.version not in untrusted}.values())
+    needed |= {each.version for each in own if each.age_order == own[-1].age_order}
+    needed |= {*succession(state.records)[-1:], *([target.version] if target else [])}
+    return [each for each in own if each.version not in needed and not _is_in_use(registry, each)]
+
+
+def _is_in_use(registry: Registry, version: Version) -> bool:
+    """Under any alias, or as a copy in any registered model."""
+    aliased = registry.client.get_model_version(registry.name, str(version.version)).aliases
+    return bool(aliased) or len(registry.client.search_model_versions(f"run_id = '{version.run_id}'")) > 1
+
+
+def _remove(registry: Registry, version: Version) -> None:
+    """The version goes first: a crash may leave files behind, but never a version without them."""
+    client = registry.client
+    run = client.get_run(version.run_id)
+    client.delete_model_version(registry.name, str(version.version))
+    _artifacts(run.info.artifact_uri).delete_artifacts(CHECKPOINT)
+    for output in run.outputs.model_outputs if run.outputs else []:
+        _artifacts(client.get_logged_model(output.model_id).artifact_location).delete_artifacts()
+        client.delete_logged_model(output.model_id)
+
+
+def _artifacts(uri: str) -> Any:
+    from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
+
+    return get_artifact_repository(uri)

@@ -1,0 +1,107 @@
+"""What the DAGs' tasks do. Arguments and results are JSON, so that a step can run in another Python than Airflow's.
+
+`python -m dinflow.pipeline.steps NAME ARGUMENTS FILE` runs one, and writes its result or its error into the file.
+Each imports its libraries only when it runs, so that Airflow's own Python needs none of them.
+"""
+
+import json
+import sys
+from dataclasses import asdict
+from datetime import UTC, date, datetime
+from pathlib import Path
+from typing import Any, TypedDict
+
+from dinflow.core.errors import DinflowError
+from dinflow.core.settings import Settings, load_settings
+from dinflow.core.settings.learning import ModelName
+
+
+class Done(TypedDict):
+    summary: str
+    page: str | None
+    """In the MLflow UI."""
+
+
+def arrived(config: str, day: str) -> bool:
+    from dinflow.pipeline.arrival import has_arrived
+
+    return has_arrived(load_settings(Path(config)), date.fromisoformat(day), datetime.now(UTC))
+
+
+def spark_job(config: str, command: str, options: dict[str, object], master: str | None) -> dict[str, Any] | None:
+    """How to submit it. None if the lake already has what a build would add."""
+    from dinflow.pipeline.build import days_if_built
+    from dinflow.pipeline.spark import submission
+
+    if command == "build" and days_if_built(Path(config), None, date.fromisoformat(str(options["--day"]))):
+        return None
+    return asdict(submission(Path(config), command, options, master))
+
+
+def train(config: str, day: str, model: ModelName, cold: bool) -> Done:
+    from dinflow.pipeline.train import train
+
+    settings, when = load_settings(Path(config)), date.fromisoformat(day)
+    version = train(settings, when, model, when if cold else None)
+    return _done(settings, f"{version}, AUC {version.auc:.4f}", version.run_id)
+
+
+def gate(config: str, day: str, cold: bool) -> Done:
+    from dinflow.core.registry import Registry
+    from dinflow.pipeline.gate import gate, report_of
+    from dinflow.training.report.gate_run import RUN_TAG
+
+    settings = load_settings(Path(config))
+    # Nothing to do, unless another run has brought in late events since this one trained.
+    for model in settings.models:
+        train(config, day, model, cold)
+    decision, registry = gate(settings, date.fromisoformat(day)), Registry(settings)
+    if report := report_of(settings, decision):
+        print(f"The gate's report: {report}")
+    judged = registry.client.get_model_version(registry.name, str(decision.version))
+    return _done(settings, decision.reason, judged.tags.get(RUN_TAG) or judged.run_id or "")
+
+
+def update_drn(config: str, cutoff: int) -> Done:
+    from dinflow.pipeline.drn import major_update
+
+    settings = load_settings(Path(config))
+    version = major_update(settings, cutoff)
+    return _done(settings, f"{version}, AUC {version.auc:.4f}", version.run_id)
+
+
+def gate_drn(config: str, cutoff: int) -> Done:
+    from dinflow.pipeline.drn import gate
+
+    # Nothing to do, unless another run has brought in a new catalogue since this one trained.
+    page = update_drn(config, cutoff)["page"]
+    return Done(summary=gate(load_settings(Path(config)), cutoff).reason, page=page)
+
+
+def remove_old(config: str) -> Done:
+    from dinflow.core.lake import Lake
+    from dinflow.pipeline.retention import remove_old_files, remove_old_versions
+
+    settings = load_settings(Path(config))
+    files = remove_old_files(settings, Lake.of(settings).manifest().horizon, False) if settings.retention.days else []
+    versions = [str(each) for own in remove_old_versions(settings, False).values() for each in own]
+    return Done(summary=f"Removed {len(files):,} files, and {', '.join(versions) or 'no version'}.", page=None)
+
+
+def _done(settings: Settings, summary: str, run_id: str) -> Done:
+    from dinflow.core.registry import Registry
+
+    return Done(summary=summary, page=Registry(settings).page_of(run_id))
+
+
+def _main(name: str, arguments: str, answer: str) -> int:
+    try:
+        result, status = globals()[name](**json.loads(arguments)), 0
+    except DinflowError as error:
+        result, status = str(error), error.exit_status
+    Path(answer).write_text(json.dumps(result))
+    return status
+
+
+if __name__ == "__main__":
+    sys.exit(_main(*sys.argv[1:]))

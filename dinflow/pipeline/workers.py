@@ -1,0 +1,54 @@
+"""Training on several workers: the first leads a run, and the others only help with its trainings."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import date
+from typing import TYPE_CHECKING
+
+from dinflow.core.errors import DinflowError, InputError
+from dinflow.core.settings import Settings
+from dinflow.training.runtime import start_tensorflow
+
+if TYPE_CHECKING:
+    from dinflow.training.team import Team
+
+
+@contextmanager
+def joined(settings: Settings) -> Iterator["Team | None"]:
+    """The workers that TF_CONFIG names, if it is set. On leaving, the leader lets the others go."""
+    if not os.environ.get("TF_CONFIG"):
+        yield None
+        return
+    start_tensorflow(settings.home)
+    from dinflow.training.team import Team
+
+    team = Team()
+    try:
+        yield team
+    except InputError:
+        # Raised between trainings, when the others wait for an order. After any other failure they lose their peer.
+        team.dismiss()
+        raise
+    team.dismiss()
+
+
+def assist(settings: Settings, team: "Team", report: Callable[[str], None]) -> None:
+    """Take part in each training that the leader orders."""
+    from dinflow.core.registry import Registry
+    from dinflow.training.data.window import Window
+    from dinflow.training.lineage import work_fingerprint
+    from dinflow.training.run import resume
+    from dinflow.training.trainer import Trainer
+
+    report(f"Worker {team.rank} of {team.size} is waiting for worker 0.")
+    while order := team.leaders(None):
+        window, model = Window(settings, date.fromisoformat(order["day"])), order["model"]
+        if work_fingerprint(window, model) != order["work"]:
+            raise DinflowError("This worker's lake or settings are not those of worker 0. Give all the same.")
+        trainer = Trainer(window, model, team)
+        if order["parent"]:
+            registry = Registry(settings)
+            resume(registry, trainer, next(each for each in registry.versions() if each.version == order["parent"]))
+        trainer.fit(lambda *_: None)
+        report(f"{window.day}  {model}: this worker has trained its share.")

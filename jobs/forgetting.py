@@ -1,0 +1,69 @@
+"""Write the lake again without the users who are to be forgotten."""
+
+from datetime import date
+
+from pyspark.sql import SparkSession
+from pyspark.sql import functions as F
+
+from dinflow.core.forgotten import Forgotten
+from dinflow.core.lake import Lake
+from dinflow.core.manifest import Manifest
+from dinflow.core.settings import Settings
+from dinflow.jobs import plan
+from dinflow.jobs.build_samples import extend_samples
+from dinflow.jobs.catalogue import add_snapshot
+from dinflow.jobs.event_store import count_days, count_rows, read_events, write_partitions
+from dinflow.jobs.keep_out import KeepOut
+from dinflow.jobs.reading import read_folders
+
+
+def forget_pending(spark: SparkSession, lake: Lake, settings: Settings) -> None:
+    """Carry out the lists that the lake has not. Every writer does, so a `forget` that was killed is not lost."""
+    before = lake.manifest()
+    if not (pending := Forgotten(settings).lists()[len(before.forgettings) :]):
+        return
+    keep_out = KeepOut(spark, settings, pending)
+    # A new lake cannot tell what models learned from the one before it.
+    first = _first_day(spark, lake, before, keep_out) if before.events else date.min
+    manifest = _without(spark, lake, before, keep_out)
+    manifest = manifest.model_copy(update={"forgettings": before.forgettings + [first] * len(pending)})
+    manifest = manifest.model_copy(update={"days": plan.chain(manifest, settings), "transitions": []})
+    built = before.samples[-1].last_day if before.samples else date.min
+    lake.publish(extend_samples(spark, lake, manifest, settings, built), grace_seconds=0)
+
+
+def _first_day(spark: SparkSession, lake: Lake, manifest: Manifest, keep_out: KeepOut) -> date | None:
+    """A model ships every profile, whatever its day. Retention may have removed a user's first events."""
+    profiles = [snapshot.folder for snapshot in manifest.users]
+    older = [manifest.remainder.folder] if manifest.remainder else []
+    for folders, column in ((profiles, "id"), (older, "user_id")):
+        if folders and not keep_out.theirs(read_folders(spark, lake, folders), column).isEmpty():
+            return date.min
+    theirs = keep_out.theirs(read_events(spark, lake, manifest.events), "user_id")
+    first: date | None = theirs.select(F.min("day")).collect()[0][0]
+    return first
+
+
+def _without(spark: SparkSession, lake: Lake, manifest: Manifest, keep_out: KeepOut) -> Manifest:
+    changes: dict[str, object] = {}
+    if manifest.events:
+        rows = keep_out.events(read_events(spark, lake, manifest.events)).cache()
+        days = {day: totals for day, totals in manifest.days.items() if day < manifest.horizon}
+        for day, totals in count_days(rows).items():
+            days[day] = manifest.days[day].model_copy(
+                update=totals.model_dump(include={"events", "positives", "digest"})
+            )
+        changes |= {"days": days, "events": write_partitions(lake, rows, count_rows(rows), [])}
+    if manifest.remainder:
+        remainder = manifest.remainder.model_copy(update={"folder": lake.new_folder("events")})
+        rows = keep_out.others(read_folders(spark, lake, [manifest.remainder.folder]), "user_id")
+        rows.write.parquet(lake.uri(remainder.folder))
+        changes["remainder"] = remainder
+    if manifest.rejects:
+        changes["rejects"] = [folder := lake.new_folder("rejects")]
+        keep_out.rejects(read_folders(spark, lake, manifest.rejects)).coalesce(1).write.parquet(lake.uri(folder))
+    changes["users"] = [
+        add_snapshot(lake, [], keep_out.others(read_folders(spark, lake, [each.folder]), "id"), "users", each.day)[0]
+        for each in manifest.users
+    ]
+    return manifest.model_copy(update=changes)
