@@ -12,9 +12,9 @@ from dinflow.core.settings import Settings
 from dinflow.jobs import plan
 from dinflow.jobs.crowds import ITEM_MEMORY, crowds
 from dinflow.jobs.event_store import events_between, overlapping, read_events
-from dinflow.jobs.events import with_named_requests
+from dinflow.jobs.events import is_sample, with_named_requests
 from dinflow.jobs.item_statistics import item_statistics
-from dinflow.jobs.reading import read_folders
+from dinflow.jobs.paths import read_folders
 from dinflow.jobs.samples import logged_samples, sampled_samples
 from dinflow.jobs.sequences import behaviours_of, tails
 
@@ -52,7 +52,7 @@ def write_samples(
 ) -> tuple[Partition, Made]:
     made, folder = samples_between(spark, lake, manifest, settings, first, last), lake.new_folder("samples")
     made.samples.sortWithinPartitions("user_id").write.parquet(lake.uri(f"{folder}/samples"))
-    counts = item_statistics(made.events)
+    counts = item_statistics(made.events.where(is_sample(made.events)))
     counts.write.parquet(lake.uri(f"{folder}/statistics"))
     earlier = overlapping(manifest.samples, [(first - ITEM_MEMORY, first - timedelta(days=1))])
     folders = [f"{each}/statistics" for each in (folder, *(part.folder for part in earlier))]
@@ -67,9 +67,9 @@ def samples_between(
     eve, limits = first - timedelta(days=1), settings.samples
     events = with_named_requests(events_between(spark, lake, manifest, first, last), settings)
     past = tails_at(spark, lake, manifest, settings, eve)
-    others = past.unionByName(behaviours_of(events.where(F.col("known").isNotNull())))
+    others = past.unionByName(behaviours_of(events.where(F.col("known").isNotNull() | ~is_sample(events))))
     if not settings.sampled:
-        return Made(logged_samples(events, others), events, past)
+        return Made(logged_samples(events.where(is_sample(events)), others), events, past)
     earlier = events_between(spark, lake, manifest, plan.first_day_holding(manifest, first, limits.negative_pool), eve)
     return Made(sampled_samples(events, others, earlier, limits), events, past)
 

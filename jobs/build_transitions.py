@@ -18,7 +18,7 @@ from dinflow.jobs.cutoff import cutoff_if_fresh, cutoff_of, nothing_before, tran
 from dinflow.jobs.event_store import events_between
 from dinflow.jobs.events import day_totals, with_named_requests
 from dinflow.jobs.item_statistics import item_statistics
-from dinflow.jobs.reading import read_folders
+from dinflow.jobs.paths import read_folders
 
 KEPT_TRANSITIONS = 24  # more than the runs that a backfill has going at once
 

@@ -2,7 +2,7 @@
 
 from datetime import date
 
-from pyspark.sql import Column, DataFrame, SparkSession
+from pyspark.sql import Column, DataFrame, Row, SparkSession
 from pyspark.sql import functions as F
 
 from dinflow.core.errors import InputError
@@ -12,9 +12,15 @@ from dinflow.core.manifest import Snapshot
 from dinflow.core.settings.data import Items, Users
 from dinflow.core.sources import list_files
 from dinflow.jobs import values
+from dinflow.jobs.events import LONGEST_ID
+from dinflow.jobs.files.columns import FILE, MALFORMED, raw
+from dinflow.jobs.files.tables import read_table
+from dinflow.jobs.files.text import UNDECODABLE, require_decodable
 from dinflow.jobs.labels import LABEL, is_column_name, with_label
-from dinflow.jobs.layouts import UNDECODABLE, wrong_encoding
-from dinflow.jobs.reading import FILE, MALFORMED, raw, read_table
+from dinflow.jobs.rejects import long_id
+
+LONGEST_LIST = 1_000
+UNREADABLE_SHARE = 0.05
 
 
 def catalogue_rows(rows: DataFrame, table: Users) -> DataFrame:
@@ -33,31 +39,71 @@ def catalogue_rows(rows: DataFrame, table: Users) -> DataFrame:
     return described.groupBy("entry.id").agg(F.max_by("entry", "position").alias("entry")).select("entry.*")
 
 
-def read_catalogue(spark: SparkSession, table: Users, section: str) -> DataFrame:
+def read_catalogue(spark: SparkSession, table: Users, section: str, notes: list[str] | None = None) -> DataFrame:
+    """`notes` gets what was left out or overruled."""
     needed = {"id": table.id} | {f"features.{name}": name for name in table.features}
+    available = table.available if isinstance(table, Items) else None
     if isinstance(table, Items) and table.category:
         needed["category"] = table.category
-    if isinstance(table, Items) and table.available and is_column_name(table.available):
-        needed["available"] = table.available
-    rows = read_table(spark, list_files(table.path, f"{section}.path"), table, section, needed).cache()
-    numbers = [name for name, kind in table.features.items() if kind == "number"]
-    total, readable, undecodable, *unreadable = rows.select(
-        F.count("*"),
-        F.count_if(_readable(table)),
-        F.count_if(F.concat_ws("", *map(raw, needed.values())).contains(UNDECODABLE)),
-        *(F.count_if(~values.is_missing(raw(name))) > 2 * F.count(values.number(raw(name))) for name in numbers),
+    if available and is_column_name(available):
+        needed["available"] = available
+    files = list_files(table.path, f"{section}.path")
+    rows = read_table(spark, files, table, section, needed, [available]).cache()
+    numbers, ids = [name for name, kind in table.features.items() if kind == "number"], raw(table.id)
+    counts, *texts = rows.select(
+        F.struct(
+            F.count("*").alias("rows"),
+            F.count_if(_readable(table)).alias("readable"),
+            (F.lit(0) if notes is None else F.count_distinct(F.when(_readable(table), ids))).alias("ids"),
+            F.count_if(F.concat_ws("", *map(raw, needed.values())).contains(UNDECODABLE)).alias("undecodable"),
+            F.count_if(F.length(ids) > LONGEST_ID).alias("long_ids"),
+            F.max(F.when(values.is_rounded(ids), ids)).alias("rounded"),
+            (F.max(F.size(_categories(table))) if isinstance(table, Items) else F.lit(0)).alias("categories"),
+        ),
+        *(_texts_among_numbers(raw(name)) for name in numbers),
     ).collect()[0]
-    if undecodable:
-        raise wrong_encoding(table.path, table, section)
-    if readable * 2 <= total:
-        raise InputError(
-            f"Only {readable:,} of the {total:,} rows in {table.path} have an id and the right number of columns. "
-            f"Mend the file, `{section}.separator` or `{section}.columns`."
+    for file in files if counts.undecodable else ():
+        if file.format != "parquet":
+            require_decodable(file, table, section)
+    _refuse_faults(counts, table, section)
+    remarks = []
+    for name, (count, example) in zip(numbers, texts, strict=True):
+        if count > UNREADABLE_SHARE * counts.rows:
+            raise InputError(
+                f"`{name}` in {table.path} holds text. Make it a category in `{section}.features`, "
+                f"or write numbers such as {example[:40]!r} as 1234.5."
+            )
+        remarks.append((count, f"values of `{name}` are not numbers and count as missing"))
+    if notes is not None:
+        remarks.append(
+            (counts.rows - counts.readable, "rows have no id or the wrong number of fields, and are left out")
         )
-    for name, is_text in zip(numbers, unreadable, strict=True):
-        if is_text:
-            raise InputError(f"`{name}` in {table.path} holds text. Make it a category in `{section}.features`.")
+        remarks.append((counts.readable - counts.ids, "rows repeat an id, of which the last counts"))
+        notes += [f"In `{section}.path`, {count:,} {remark}." for count, remark in remarks if count]
     return catalogue_rows(rows, table)
+
+
+def _texts_among_numbers(text: Column) -> Column:
+    return F.struct(F.count_if(values.is_text(text)), F.max(F.when(values.is_text(text), text)))
+
+
+def _refuse_faults(counts: Row, table: Users, section: str) -> None:
+    if counts.long_ids:
+        raise long_id(table.path, section)
+    if counts.rounded:
+        raise InputError(
+            f"A spreadsheet has rounded the ids in {table.path}, as {counts.rounded}. Export them as text."
+        )
+    if (counts.categories or 0) > LONGEST_LIST:
+        raise InputError(
+            f"An item in {table.path} has {counts.categories:,} categories, and the limit is {LONGEST_LIST:,}. "
+            "Mend the row or `items.category_separator`."
+        )
+    if counts.readable * 2 <= counts.rows:
+        raise InputError(
+            f"Only {counts.readable:,} of the {counts.rows:,} rows in {table.path} have an id and the right number of "
+            f"columns. Mend the file, `{section}.separator` or `{section}.columns`."
+        )
 
 
 def add_snapshot(lake: Lake, snapshots: list[Snapshot], entries: DataFrame, section: str, day: date) -> list[Snapshot]:

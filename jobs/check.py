@@ -1,19 +1,25 @@
-"""Read the input as a build would, and count what is in it. The lake is not touched."""
+"""Read the input as a build would, and tell what is in it. The lake is not touched."""
 
+from datetime import datetime
 from typing import Any
+from zoneinfo import ZoneInfo
 
-from pyspark.sql import SparkSession
+from pyspark.sql import DataFrame, Row, SparkSession
 from pyspark.sql import functions as F
 
 from dinflow.core.errors import InputError
 from dinflow.core.settings import Settings
 from dinflow.jobs.attribution import settle
 from dinflow.jobs.catalogue import read_catalogue
-from dinflow.jobs.events import CLICK, SERVED, day_of_time, is_within, kept
+from dinflow.jobs.events import CLICK, SERVED, context_columns, day_of_time, is_within, kept
+from dinflow.jobs.files.text import survey
 from dinflow.jobs.ingest import take_in
-from dinflow.jobs.origins import input_files
-from dinflow.jobs.plan import catalogues
+from dinflow.jobs.origins import Files, input_files
+from dinflow.jobs.paths import path_of
+from dinflow.jobs.plan import MIN_EVENTS, catalogues
 from dinflow.jobs.session import job
+
+SHOWN_ROWS = 5
 
 
 def check_input(spark: SparkSession, settings: Settings) -> dict[str, Any]:
@@ -21,60 +27,103 @@ def check_input(spark: SparkSession, settings: Settings) -> dict[str, Any]:
         files = input_files(settings)
         intake = take_in(spark, files, settings)
         settled = settle(intake.events, settings, "feedback" in files.values()).cache()
-        events, day = kept(settled), day_of_time(F.col("time"), 0)
-        count, users, items, positives, first_day, last_day = events.select(
-            F.count("*"),
-            F.count_distinct("user_id"),
-            F.count_distinct("item_id"),
-            F.sum("label"),
-            F.min(day),
-            F.max(day),
-        ).collect()[0]
-        if not count:
+        counts = _count(settled, settings)
+        if not counts.events:
             raise InputError(f"{settings.events.path} holds no events. Add some, or mend `events.path`.")
         outcomes = intake.parsed.groupBy("reason").agg(F.count("*").alias("rows"), F.max("lacks_offset").alias("local"))
         by_reason = {row.reason: row for row in outcomes.collect()}
         reasons = {reason: row.rows for reason, row in by_reason.items() if reason}
-        rows = sum(row.rows for row in by_reason.values())
-        by_role = {(row.role, row.label): row["count"] for row in settled.groupBy("role", "label").count().collect()}
-        stray, clicks = by_role.get((CLICK, 0), 0), by_role.get((CLICK, 0), 0) + by_role.get((CLICK, 1), 0)
-        passed_over = by_role.get((SERVED, 0), 0) if settings.sampled else 0
-
-        stored = sum(by_role.values())
-        excluded = (
-            settled.where(is_within(settings.excluded) & ~F.col("role").eqNullSafe(CLICK))
-            if settings.excluded
-            else None
-        )
-        excluded_rows = excluded.count() if excluded else 0
-
-        notes = []
-        if by_reason[None].local:
-            notes.append(f"Times with no offset are read in {settings.timezone}. Set `timezone` if that is wrong.")
-        if settings.sampled:
-            notes.append("There is no `events.label`, so every row is a positive and negatives are sampled.")
-        elif positives in (0, count):
-            notes.append("All rows have the same label, so no model can be trained. Mend `events.label` or `clicks`.")
-        for section, table in catalogues(settings).items():
-            if table:
-                ids = events.select(F.col("item_id" if section == "items" else "user_id").alias("id")).distinct()
-                if unknown := ids.join(read_catalogue(spark, table, section), "id", "left_anti").count():
-                    notes.append(f"{unknown:,} of the log's {section} are not in `{section}.path`.")
+        notes = _notes(settings, counts, by_reason[None].local) + _last_line_notes(files, settings)
         return {
             "files": len(files),
-            "rows": rows - clicks - passed_over,
+            "rows": sum(row.rows for row in by_reason.values()) - counts.clicks - counts.unused,
             "rejected": sum(reasons.values()),
-            "duplicates": stored - clicks - passed_over - excluded_rows - count,
-            "excluded": excluded_rows,
-            "forgotten": by_reason[None].rows - stored,
-            "clicks": clicks,
-            "clicks_without_impression": stray,
-            "users": users,
-            "items": items,
-            "positives": positives,
-            "first_day": first_day.isoformat(),
-            "last_day": last_day.isoformat(),
+            "duplicates": counts.stored - counts.clicks - counts.unused - counts.excluded - counts.events,
+            "forgotten": by_reason[None].rows - counts.stored,
+            **{name: counts[name] for name in ("excluded", "clicks", "clicks_without_impression")},
+            **{name: counts[name] for name in ("users", "items", "positives", "first_day", "last_day")},
             "timezone": settings.timezone,
             "reasons": reasons,
-            "notes": notes,
+            "first_events": _first_events(kept(settled), settings),
+            "first_rejected": _first_rejected(intake.rejects) if reasons else [],
+            "notes": notes + _catalogue_notes(spark, kept(settled), settings),
         }
+
+
+def _count(settled: DataFrame, settings: Settings) -> Row:
+    is_event, label, day = ~F.col("duplicate"), F.col("label"), day_of_time(F.col("time"), 0)
+    is_click = F.col("role").eqNullSafe(CLICK)
+    unused = F.col("role").eqNullSafe(SERVED) & (label == 0) & F.lit(settings.sampled)
+    figures = {
+        "stored": F.count("*"),
+        "events": F.count_if(is_event),
+        "clicks": F.count_if(is_click),
+        "clicks_without_impression": F.count_if(is_click & (label == 0)),
+        "unused": F.count_if(unused),
+        "excluded": F.count_if(is_within(settings.excluded) & ~is_click & ~unused),
+        "users": F.count_distinct(F.when(is_event, F.col("user_id"))),
+        "items": F.count_distinct(F.when(is_event, F.col("item_id"))),
+        "positives": F.count_if(is_event & (label == 1)),
+        "first_day": F.min(F.when(is_event, day)).cast("string"),
+        "last_day": F.max(F.when(is_event, day)).cast("string"),
+    }
+    return settled.select(*(figure.alias(name) for name, figure in figures.items())).collect()[0]
+
+
+def _first_events(events: DataFrame, settings: Settings) -> list[dict[str, Any]]:
+    zone, context = (
+        ZoneInfo(settings.timezone),
+        dict(zip(settings.events.context, context_columns(events), strict=True)),
+    )
+    return [
+        {"user_id": row.user_id, "item_id": row.item_id}
+        | {"time": datetime.fromtimestamp(row.time / 1000, zone).isoformat(" ", "seconds"), "label": row.label}
+        | {name: row[column] for name, column in context.items()}
+        for row in events.orderBy("time", "user_id", "item_id").take(SHOWN_ROWS)
+    ]
+
+
+def _first_rejected(rejects: DataFrame) -> list[dict[str, str]]:
+    return [
+        {"file": path_of(row.file), "reason": row.reason, "text": row.text[:300]} for row in rejects.take(SHOWN_ROWS)
+    ]
+
+
+def _notes(settings: Settings, counts: Row, has_local_times: bool) -> list[str]:
+    notes = []
+    if has_local_times:
+        notes.append(f"Times with no offset are read in {settings.timezone}. Set `timezone` if that is wrong.")
+    if settings.sampled:
+        notes.append("There is no `events.label`, so every row is a positive and negatives are sampled.")
+    elif counts.positives in (0, counts.events):
+        notes.append("All rows have the same label, so no model can be trained. Mend `events.label` or `clicks`.")
+    if counts.events < MIN_EVENTS:
+        notes.append(f"Training needs at least {MIN_EVENTS} events.")
+    return notes
+
+
+def _last_line_notes(files: Files, settings: Settings) -> list[str]:
+    """Of the newest file, which is the one that may have been copied too soon."""
+    newest = max(
+        (file for file, origin in files.items() if origin == "events"), key=lambda file: file.modified, default=None
+    )
+    if (
+        newest
+        and newest.format == "csv"
+        and newest.size
+        and (lines := survey(newest, settings.events, "events").unended)
+    ):
+        return [f"No line break ends {newest.location}. See that its last line is whole: {lines[-1][-80:]}"]
+    return []
+
+
+def _catalogue_notes(spark: SparkSession, events: DataFrame, settings: Settings) -> list[str]:
+    notes: list[str] = []
+    for section, table in catalogues(settings).items():
+        if table:
+            ids = events.select(F.col("item_id" if section == "items" else "user_id").alias("id"))
+            unknown = ids.join(read_catalogue(spark, table, section, notes), "id", "left_anti")
+            count, example = unknown.select(F.count_distinct("id"), F.min("id")).collect()[0]
+            if count:
+                notes.append(f"{count:,} of the log's {section} are not in `{section}.path`, such as {example}.")
+    return notes

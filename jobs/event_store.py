@@ -8,7 +8,7 @@ from pyspark.sql import functions as F
 from dinflow.core.lake import Lake
 from dinflow.core.manifest import Day, Manifest, Partition
 from dinflow.jobs.events import day_totals, is_within, kept
-from dinflow.jobs.reading import read_folders
+from dinflow.jobs.paths import read_folders
 
 # A late event makes its partition be written again, so a partition stops growing at this size.
 PARTITION_EVENTS = 1_000_000

@@ -9,12 +9,13 @@ from pyspark.sql import functions as F
 from dinflow.core.settings import Settings
 from dinflow.core.settings.data import Events
 from dinflow.jobs import values
+from dinflow.jobs.files.columns import FILE, MALFORMED, raw, raw_columns
+from dinflow.jobs.files.text import UNDECODABLE
 from dinflow.jobs.labels import LABEL, columns_in, is_column_name, with_label
-from dinflow.jobs.layouts import UNDECODABLE
-from dinflow.jobs.reading import FILE, MALFORMED, raw, raw_columns
 
 # Values of `role`, which is null in the rows of `events.path`.
 CLICK, SERVED = "click", "served"
+HISTORY_ONLY = "_dinflow_history_only"
 NEVER = 2**62
 """The time at which an anonymous user's events enter a history."""
 
@@ -26,12 +27,18 @@ NO_REQUEST = "missing request"
 BAD_TIME = "unreadable or impossible time"
 BAD_LABEL = "label is not 0 or 1"
 BAD_NUMBER = "context is not a number"
+ROUNDED = "id or time rounded by a spreadsheet"
+LONG_ID = "id is too long"
+
+LONGEST_ID = 1_000
 
 
 def needed_columns(events: Events) -> dict[str, str]:
     needed = {"user": events.user, "item": events.item, "time": events.time}
     if events.label and is_column_name(events.label):
         needed["label"] = events.label
+    if events.history_only and is_column_name(events.history_only):
+        needed["history_only"] = events.history_only
     if events.request:
         needed["request"] = events.request
     return needed | {f"context.{name}": name for name in events.context}
@@ -47,7 +54,13 @@ def parse_events(rows: DataFrame, events: Events, day_lead: int, needs_request: 
     # In lower case, so that a copy of a row is known whichever file's spelling of the header a build saw.
     whole_row = F.to_json(F.struct(*(raw(name).alias(name.lower()) for name in names)))
     used = [*needed_columns(events).values(), *columns_in(events.label or "", rows)]
-    timed = with_label(rows, events.label).withColumn("_dinflow_time", values.epoch_milliseconds(raw(events.time)))
+    marks = []
+    if events.history_only:
+        rows = with_label(rows, events.history_only, "events.history_only").withColumnRenamed(LABEL, HISTORY_ONLY)
+        marks.append(F.col(HISTORY_ONLY).eqNullSafe(1).alias("history_only"))
+    timed = with_label(rows, events.label).withColumn(
+        "_dinflow_time", values.epoch_milliseconds(raw(events.time), events.time_format)
+    )
     time = F.col("_dinflow_time")
     request = values.feature(raw(events.request), "category") if events.request else F.lit(None).cast("string")
     reason = _reason(events, used, time, request.isNull() & F.lit(needs_request))
@@ -58,13 +71,14 @@ def parse_events(rows: DataFrame, events: Events, day_lead: int, needs_request: 
         time.alias("time"),
         F.col(LABEL).alias("label"),
         request.alias("request"),
+        *marks,
         *(column.alias(f"context_{position}") for position, column in enumerate(context)),
-        F.when(_possible(time), day_of_time(time, day_lead)).alias("day"),
+        F.when(values.is_possible(time), day_of_time(time, day_lead)).alias("day"),
         F.xxhash64(whole_row).alias("row_hash"),
         F.lit(None).cast("string").alias("role"),
         F.lit(None).cast("long").alias("known"),
         F.col(FILE).alias("file"),
-        values.lacks_offset(raw(events.time)).alias("lacks_offset"),
+        values.lacks_offset(raw(events.time), events.time_format).alias("lacks_offset"),
         reason.alias("reason"),
         F.when(reason.isNotNull(), F.coalesce(F.col(MALFORMED), whole_row)).alias("text"),
     )
@@ -97,6 +111,10 @@ def kept(events: DataFrame) -> DataFrame:
     return events.where(~F.col("duplicate")).drop("duplicate", "source", "row_hash", "role")
 
 
+def is_sample(events: DataFrame) -> Column:
+    return ~F.col("history_only").eqNullSafe(True) if "history_only" in events.columns else F.lit(True)
+
+
 def with_named_requests(events: DataFrame, settings: Settings) -> DataFrame:
     """Without the column `request` if the log has none: requests are then told by their times, which is quicker."""
     return events if settings.events.request else events.drop("request")
@@ -112,21 +130,20 @@ def day_totals(events: DataFrame) -> DataFrame:
     )
 
 
-def _possible(time: Column) -> Column:
-    return time.isNotNull() & time.between(values.EARLIEST_MS, values.LATEST_MS)
-
-
 def _reason(events: Events, used: list[str], time: Column, lacks_request: Column) -> Column:
+    ids = [events.user, events.item, *filter(None, [events.request])]
     reason = (
         F.when(F.col(MALFORMED).isNotNull(), BAD_SHAPE)
         .when(F.concat_ws("", *map(raw, used)).contains(UNDECODABLE), BAD_TEXT)
         .when(values.is_blank(raw(events.item)), NO_ITEM)
         .when(values.is_blank(raw(events.user)), NO_USER)
         .when(lacks_request, NO_REQUEST)
-        .when(~_possible(time), BAD_TIME)
+        .when(F.greatest(*(F.length(raw(name)) for name in ids)) > LONGEST_ID, LONG_ID)
+        .when(reduce(or_, (values.is_rounded(raw(name)) for name in (*ids, events.time))), ROUNDED)
+        .when(~values.is_possible(time), BAD_TIME)
         .when(F.col(LABEL).isNull(), BAD_LABEL)
     )
     for name, kind in events.context.items():
         if kind == "number":
-            reason = reason.when(~values.is_missing(raw(name)) & raw(name).try_cast("double").isNull(), BAD_NUMBER)
+            reason = reason.when(values.is_text(raw(name)), BAD_NUMBER)
     return reason

@@ -9,7 +9,7 @@ from pyspark.sql import functions as F
 from dinflow.core.lake import Lake
 from dinflow.core.settings import Settings
 from dinflow.jobs.one_file import write_one_file
-from dinflow.jobs.reading import read_folders
+from dinflow.jobs.paths import read_folders
 from dinflow.jobs.sequences import history
 from dinflow.jobs.session import job
 

@@ -14,7 +14,7 @@ from dinflow.jobs.build_samples import extend_samples
 from dinflow.jobs.catalogue import add_snapshot
 from dinflow.jobs.event_store import count_days, count_rows, read_events, write_partitions
 from dinflow.jobs.keep_out import KeepOut
-from dinflow.jobs.reading import read_folders
+from dinflow.jobs.paths import read_folders
 
 
 def forget_pending(spark: SparkSession, lake: Lake, settings: Settings) -> None:

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from datetime import date, timedelta
-from urllib.parse import urlsplit
 
 import pyarrow as pa
 from pyspark.sql import DataFrame, Row, SparkSession
@@ -21,9 +20,9 @@ from dinflow.jobs.events import CLICK, accepted, rejected
 from dinflow.jobs.keep_out import KeepOut
 from dinflow.jobs.origins import Files, input_files
 from dinflow.jobs.parsing import parse_files
+from dinflow.jobs.paths import path_of, read_folders
 from dinflow.jobs.plan import reading_stamp, source_name, unread_files
-from dinflow.jobs.reading import path_of, read_folders
-from dinflow.jobs.rejects import refuse_if_too_many
+from dinflow.jobs.rejects import refuse_if_too_many, refuse_outright
 from dinflow.jobs.rotation import overlaps, replaced_from
 
 
@@ -56,6 +55,7 @@ def take_in(spark: SparkSession, files: Files, settings: Settings) -> Intake:
     totals = parsed.groupBy("file").agg(
         F.count("*").alias("rows"),
         F.count("reason").alias("rejected"),
+        F.collect_set("reason").alias("reasons"),
         F.min(time).alias("first"),
         F.percentile_approx(time, 0.5, 100).alias("middle"),
         F.max(time).alias("last"),
@@ -64,17 +64,18 @@ def take_in(spark: SparkSession, files: Files, settings: Settings) -> Intake:
     sources, keys = {}, {}
     for file, origin in files.items():
         name = source_name(file, settings)
-        row = by_path.pop(_path(file), None)
+        row = by_path.pop(file.path, None)
         sources[name] = _source(file, name, origin, row)
         if row:
             keys[row.file] = sources[name].key
+            refuse_outright(file, row.reasons, settings, origin)
     if by_path:
         raise InputError(f"Cannot match {min(by_path)} to `events.path`. Write the path in its plainest form.")
     # Table by table, or a few unreadable clicks would hide among many impressions.
     for origin, of_origin in (("events", F.col("role").isNull()), ("clicks", F.col("role") == CLICK)):
         own = [one for one in sources.values() if one.origin == origin]
         rejects, total = sum(one.rejected for one in own), sum(one.rows for one in own)
-        refuse_if_too_many(rejected(parsed.where(of_origin)), rejects, total, settings.events, origin)
+        refuse_if_too_many(rejected(parsed.where(of_origin)), rejects, total, settings, origin)
     lookup = pa.table({"file": pa.array(keys, pa.string()), "source": pa.array(keys.values(), pa.string())})
     events = accepted(parsed).join(F.broadcast(spark.createDataFrame(lookup)), "file", "inner").drop("file")
     keep_out = KeepOut(spark, settings)
@@ -186,12 +187,6 @@ def _cuts(spark: SparkSession, lake: Lake, manifest: Manifest, intake: Intake, s
 
 def _days_of(first: int, last: int, settings: Settings) -> tuple[date, date]:
     return day_of(first + settings.day_lead, settings.timezone), day_of(last + settings.day_lead, settings.timezone)
-
-
-def _path(file: SourceFile) -> str:
-    if "://" not in file.location:
-        return file.location
-    return file.location.split(urlsplit(file.location).netloc, 1)[1]
 
 
 def _source(file: SourceFile, name: str, origin: Origin, row: Row | None) -> Source:

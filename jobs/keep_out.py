@@ -6,7 +6,7 @@ from pyspark.sql import functions as F
 from dinflow.core.forgotten import Forgotten
 from dinflow.core.settings import Settings
 from dinflow.jobs.events import BAD_SHAPE, CLICK
-from dinflow.jobs.reading import literal
+from dinflow.jobs.paths import literal
 
 # An id in a row that could not be split stands between quotes, between separators, or as a word.
 BOUNDARIES = ('"', r"[,;|\t]|::", r"[^\w.@+-]")

@@ -8,7 +8,7 @@ from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
 from dinflow.core.errors import InputError
-from dinflow.jobs.reading import raw, raw_columns
+from dinflow.jobs.files.columns import raw, raw_columns
 from dinflow.jobs.values import binary, is_missing, number
 
 LABEL = "_dinflow_label"

@@ -10,8 +10,9 @@ from dinflow.core.settings.data import Clicks, Events
 from dinflow.core.sources import SourceFile
 from dinflow.jobs import values
 from dinflow.jobs.events import CLICK, SERVED, day_of_time, needed_columns, parse_events
+from dinflow.jobs.files.tables import read_table
 from dinflow.jobs.origins import Files
-from dinflow.jobs.reading import literal, read_table
+from dinflow.jobs.paths import literal
 
 FEEDBACK = (
     "request string, time long, user string, items array<string>, context map<string,string>, clicked array<string>"
@@ -22,7 +23,14 @@ def parse_files(spark: SparkSession, files: Files, settings: Settings) -> DataFr
     events, clicks, feedback = (
         [file for file, origin in files.items() if origin == wanted] for wanted in ("events", "clicks", "feedback")
     )
-    rows = read_table(spark, events, settings.events, "events", needed_columns(settings.events))
+    rows = read_table(
+        spark,
+        events,
+        settings.events,
+        "events",
+        needed_columns(settings.events),
+        [settings.events.label, settings.events.history_only],
+    )
     parts = [parse_events(rows, settings.events, settings.day_lead, needs_request=settings.clicks is not None)]
     if clicks and settings.clicks:
         parts.append(_clicks(spark, clicks, settings.clicks, settings.day_lead))
@@ -34,7 +42,7 @@ def parse_files(spark: SparkSession, files: Files, settings: Settings) -> DataFr
 def _clicks(spark: SparkSession, files: list[SourceFile], clicks: Clicks, lead: int) -> DataFrame:
     columns = {"request": clicks.request, "item": clicks.item, "time": clicks.time}
     # A click has no user of its own, so its item stands in while it is parsed as an event.
-    as_events = Events(path=clicks.path, user=clicks.item, item=clicks.item, time=clicks.time, request=clicks.request)
+    as_events = Events(user=clicks.item, **clicks.model_dump())
     parsed = parse_events(read_table(spark, files, clicks, "clicks", columns), as_events, lead, needs_request=True)
     return parsed.withColumns({"user_id": F.col("request"), "role": F.lit(CLICK)})
 

@@ -75,7 +75,7 @@ def catalogue_stamps(settings: Settings, section: str) -> dict[str, str]:
         return {f"{section}.shape": "", f"{section}.files": ""}
     files = list_files(table.path, f"{section}.path")
     listing = [(source_name(file, settings), file.size, file.modified) for file in files]
-    shape = table.model_dump(exclude={"path", "separator", "encoding", "columns", "available"})
+    shape = table.model_dump(exclude={"path", "separator", "encoding", "columns", "query", "available"})
     return {
         f"{section}.shape": fingerprint(shape, list(table.features)),
         f"{section}.files": fingerprint(table.model_dump(exclude={"path"}), listing),

@@ -10,7 +10,7 @@ from pyspark.sql import SparkSession
 
 from dinflow.core.errors import InputError
 from dinflow.core.settings import Settings
-from dinflow.jobs.reading import path_of
+from dinflow.jobs.paths import path_of
 
 SEMANTICS = {
     # A user's condition that divides by zero rejects that row, and does not stop the job.
@@ -36,6 +36,8 @@ def job(spark: SparkSession, settings: Settings) -> Iterator[None]:
                 path_of(settings.lake_location) if "://" in settings.lake_location else settings.lake_location
             ):
                 raise InputError(f"{path} is damaged or cut short. Replace the file, or remove it.") from error
+        if re.search(r"INVALID_PARAMETER_VALUE.CHARSET|Unsupported(Charset|Encoding)Exception", str(error)):
+            raise InputError("Java does not know that `encoding`. Convert the file to UTF-8.") from error
         raise
     finally:
         spark.catalog.clearCache()

@@ -1,21 +1,30 @@
 """Times, numbers and labels from text. What cannot be read becomes null."""
 
+import time
+
 from pyspark.sql import Column
 from pyspark.sql import functions as F
 
-# 1971 to 2100. A time outside is a zero, a counter or a slip of unit, and would stretch the lake over centuries.
-EARLIEST_MS = 31_536_000_000
-LATEST_MS = 4_102_444_800_000
+from dinflow.core.days import DAY_MS
+from dinflow.core.time_formats import spark_pattern
 
+# 1990. An earlier time is a zero, a counter, a slip of unit or a number that was cut off.
+EARLIEST_MS = 631_152_000_000
+FURTHEST_AHEAD_MS = 366 * DAY_MS
+
+# What a spreadsheet leaves of a long number: six digits.
+ROUNDED = r"^-?\d([.,]\d{1,5})?E\+\d\d$"
 DATE = r"^\d{4}[-/]\d{1,2}[-/]\d{1,2}"
 COMPACT_DATE = r"^(19|20)\d{6}(\d{6})?$"
 OFFSET = r":\d\d(\.\d+)?\s*([A-Za-z]|[+-]\d)"
 MISSING = ("", "na", "n/a", "nan", "null", "none", "\\n")
 
 
-def epoch_milliseconds(text: Column) -> Column:
+def epoch_milliseconds(text: Column, time_format: str | None = None) -> Column:
     """From a date and time, or from an epoch number whose size tells its unit."""
     text = F.trim(text)
+    if time_format:
+        return F.unix_millis(F.try_to_timestamp(text, F.lit(spark_pattern(time_format))))
     count = text.try_cast("decimal(26,6)")
     from_epoch = (
         F.when(count < 10**11, F.floor(count * 1000))
@@ -32,19 +41,41 @@ def epoch_milliseconds(text: Column) -> Column:
     )
 
 
-def lacks_offset(text: Column) -> Column:
+def is_possible(moment: Column) -> Column:
+    # By the day, so that Spark's compiled code serves again.
+    latest = round(time.time() * 1000) // DAY_MS * DAY_MS + FURTHEST_AHEAD_MS
+    return moment.isNotNull() & moment.between(EARLIEST_MS, latest)
+
+
+def is_rounded(text: Column) -> Column:
+    return text.contains("E+") & text.rlike(ROUNDED)
+
+
+def lacks_offset(text: Column, time_format: str | None) -> Column:
+    if time_format:
+        return F.lit("%z" not in time_format)
     text = F.trim(text)
     return (text.rlike(DATE) & ~text.rlike(OFFSET)) | text.rlike(COMPACT_DATE)
 
 
 def number(text: Column) -> Column:
-    value = text.try_cast("double")
+    """A comma is a decimal mark, but not before three digits: 1,234 may be either."""
+    value = F.coalesce(text.try_cast("double"), _with_decimal_comma(text))
     # Spark orders NaN above infinity, so this leaves out both.
     return F.when(F.abs(value) < float("inf"), value)
 
 
+def _with_decimal_comma(text: Column) -> Column:
+    return F.when(text.rlike(r"^-?(\d+,(\d{1,2}|\d{4,})|0,\d{3})$"), F.translate(text, ",", ".").try_cast("double"))
+
+
 def is_missing(text: Column) -> Column:
     return text.isNull() | F.lower(F.trim(text)).isin(*MISSING)
+
+
+def is_text(text: Column) -> Column:
+    """Neither a number nor missing."""
+    return ~is_missing(text) & text.try_cast("double").isNull() & _with_decimal_comma(text).isNull()
 
 
 def is_blank(text: Column) -> Column:
@@ -52,7 +83,7 @@ def is_blank(text: Column) -> Column:
 
 
 def binary(text: Column) -> Column:
-    value = text.try_cast("double")
+    value = number(text)
     return F.when(value.isin(0.0, 1.0), value.cast("int")).otherwise(text.try_cast("boolean").cast("int"))
 
 

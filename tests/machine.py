@@ -61,7 +61,7 @@ def namespace():
 @contextmanager
 def postgresql(port, user, script, inside=(), password=None):
     """A server on loopback that has run the script. Gives the user's password."""
-    password, initdb = password or secrets.token_hex(8), Path(program("initdb"))
+    password, initdb = password or secrets.token_hex(8), Path(program("initdb")).resolve()
     # It refuses to run as root, and its own account cannot enter pytest's folders.
     owner = ["setpriv", "--reuid=postgres", "--regid=postgres", "--clear-groups"] if os.geteuid() == 0 else []
     with TemporaryDirectory() as folder:

@@ -9,8 +9,8 @@ from zipfile import BadZipFile
 import mlflow
 import pandas as pd
 from mlflow.exceptions import MlflowException
-from rich.console import Console
 
+from dinflow.core.progress import progress_console
 from dinflow.core.promotions import promotions
 from dinflow.core.registry import CHECKPOINT, Registry, Version
 from dinflow.training.checkpoint import save_checkpoint
@@ -24,17 +24,17 @@ from dinflow.training.trainer import Trainer
 def train_and_register(
     registry: Registry, window: Window, model: str, fingerprint: str, cold_day: date | None, team: Team | None
 ) -> Version:
-    started, console = time.perf_counter(), Console(stderr=True, highlight=False, soft_wrap=True)
+    started = time.perf_counter()
     trainer = Trainer(window, model, team)
     parent, start = _start(registry, trainer, model, cold_day)
     if team:
         work = work_fingerprint(window, model)
         team.leaders({"day": str(window.day), "model": model, "work": work, "parent": parent and parent.version})
-    console.print(f"{window.day}  {model} starts {start}.")
+    progress_console.print(f"{window.day}  {model} starts {start}.")
 
     def report(epoch: int, figures: dict[str, float]) -> None:
         mlflow.log_metrics(figures, step=epoch)
-        console.print(
+        progress_console.print(
             f"{window.day}  {model} epoch {epoch}: validation AUC {figures['validation_auc']:.4f}, "
             f"{figures['samples_per_second']:,.0f} samples a second"
         )

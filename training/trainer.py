@@ -7,10 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from rich.console import Console
-from rich.progress import Progress
 
 from dinflow.core.errors import InputError
+from dinflow.core.progress import working
 from dinflow.training.checkpoint import restore_checkpoint
 from dinflow.training.data.blocks import Block, blocks
 from dinflow.training.data.census import Census
@@ -82,10 +81,8 @@ class Trainer:
         return _labels(held_out), np.concatenate([self.learner.predict(block) for block in held_out])
 
     def _epoch(self, epoch: int) -> dict[str, float]:
-        started, console = time.perf_counter(), Console(stderr=True)
-        with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
-            total = None if self._warm else self.census.candidates
-            task = progress.add_task(f"{self.learner.name}, epoch {epoch}", total=total)
+        started, total = time.perf_counter(), None if self._warm else self.census.candidates
+        with working(f"Epoch {epoch}", total) as (progress, task):
             training = blocks(read_requests(self.window, self.span), self.features)
             loss, count = self.learner.epoch(training, lambda samples: progress.advance(task, samples))
         rate = count / (time.perf_counter() - started)

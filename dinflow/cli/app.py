@@ -2,42 +2,65 @@
 
 import os
 import sys
+from collections.abc import Callable
 
 import typer
 
-from dinflow.cli import data, drn, registry, removal, run, stack, use
-from dinflow.cli.options import error_console
+from dinflow.cli import data, drn, export, registry, removal, run, stack, use
+from dinflow.cli.options import printable
 from dinflow.core.collector import collect_rarely
 from dinflow.core.errors import DinflowError
+from dinflow.core.progress import progress_console
 
-app = typer.Typer(
-    help="From a click log to a DIN or DIEN ranker that is retrained every day.",
-    no_args_is_help=True,
-    add_completion=False,
-    rich_markup_mode=None,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-)
-export = typer.Typer(help="Write the lake's contents to a file.", no_args_is_help=True)
-export.command("samples")(data.export_samples)
-reinforcement = typer.Typer(help="Update DRN, or try it on simulated users.", no_args_is_help=True)
-reinforcement.command()(drn.update)
-reinforcement.command()(drn.simulate)
+# Each command's function, its line in the list of commands, and an example of its arguments.
+COMMANDS: dict[str, tuple[Callable[..., None], str, str]] = {
+    "demo": (stack.demo, "Run the daily DAG on a simulated log.", "--config /tmp/demo/dinflow.yaml"),
+    "init": (data.init, "Propose settings for a log.", "'logs/*.csv.gz'"),
+    "check": (data.check, "Show the input as dinflow reads it.", "--config shop.yaml --json"),
+    "run": (run.run, "Build, train and gate, without a scheduler.", "--from 2025-03-01 --day 2025-03-07"),
+    "up": (stack.up, "Run Airflow and MLflow on loopback.", "--airflow-port 8081 --mlflow-port 5001"),
+    "status": (registry.status, "Show the champion, versions, lake and promotions.", "--json"),
+    "promote": (registry.promote, "Make a version the champion.", "12 --reason 'won the A/B test'"),
+    "rollback": (registry.rollback, "Bring back the previous champion.", "--reason 'clicks were logged twice'"),
+    "resume": (registry.resume, "Turn automatic promotion back on.", "--policy drn"),
+    "recommend": (use.recommend, "Write each active user's best items.", "--top 20 --out lists.parquet"),
+    "serve": (use.serve, "Serve the champion over HTTP, and log feedback.", "--port 8001"),
+    "forget": (removal.forget, "Remove users, for good.", "--users erase.txt"),
+    "retention": (removal.retention, "Remove old days and versions.", "--dry-run"),
+    "drn update": (drn.update, "Run DRN's major update.", "--until 2025-03-08T14:00"),
+    "drn simulate": (drn.simulate, "Compare policies on simulated users.", "--seed 3"),
+    "export samples": (export.samples, "Write samples to one Parquet file.", "--day 2025-03-08 --out samples.parquet"),
+}
+GROUPS = {"drn": "Update DRN, or try it on simulated users.", "export": "Write the lake's contents to a file."}
 
-app.command(short_help="Run the daily DAG on a simulated log.")(stack.demo)
-app.command()(data.check)
-app.command()(run.run)
-app.command(short_help="Run Airflow and MLflow on loopback.")(stack.up)
-app.command()(registry.status)
-app.command()(registry.promote)
-app.command()(registry.rollback)
-app.command()(registry.resume)
-app.command(short_help="Write each active user's best items.")(use.recommend)
-app.command(short_help="Serve the champion over HTTP, and log feedback.")(use.serve)
-app.command(short_help="Remove users, for good.")(removal.forget)
-app.command(short_help="Remove old days and versions.")(removal.retention)
-app.add_typer(reinforcement, name="drn")
-app.add_typer(export, name="export")
+
+def _example(*commands: str) -> str:
+    # A paragraph that starts with \b is not wrapped.
+    return "\b\nExample:" + "".join(f"\n  dinflow {command}" for command in commands)
+
+
+def _application() -> typer.Typer:
+    app = typer.Typer(
+        help="From a click log to a DIN or DIEN ranker that is retrained every day.",
+        epilog=_example("init clicks.csv", "check", "run"),
+        no_args_is_help=True,
+        add_completion=False,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    )
+    groups = {"": app}
+    for words, (function, summary, arguments) in COMMANDS.items():
+        group, _, name = words.rpartition(" ")
+        example = _example(f"{words} {arguments}")
+        if group not in groups:
+            groups[group] = typer.Typer(help=GROUPS[group], epilog=example, no_args_is_help=True)
+            app.add_typer(groups[group], name=group)
+        groups[group].command(name, short_help=summary, epilog=example)(function)
+    return app
+
+
+app = _application()
 
 
 def main() -> None:
@@ -51,7 +74,7 @@ def main() -> None:
 
         if not _is_expected(error):
             raise
-        error_console.print(f"Error: {redact(str(error))}", style="red")
+        progress_console.print(f"Error: {printable(redact(str(error)))}", style="red")
         sys.exit(error.exit_status if isinstance(error, DinflowError) else 1)
 
 

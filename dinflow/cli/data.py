@@ -1,32 +1,70 @@
-"""`dinflow check` and `dinflow export samples`."""
+"""`dinflow init` and `dinflow check`."""
 
-import os
+import shlex
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
-from rich.table import Table
+from rich import box
+from rich.table import Column, Table
 
-from dinflow.cli.options import DEFAULT_CONFIG, AsJson, Config, Day, FromDay, console, emit_json
-from dinflow.core.errors import InputError
+from dinflow.cli.options import DEFAULT_CONFIG, AsJson, Config, console, emit_json, printable
 from dinflow.core.settings import load_settings
 from dinflow.pipeline.spark import submit
 
-Out = Annotated[Path, typer.Option("--out", metavar="FILE", help="The Parquet file to write.")]
+Log = Annotated[str, typer.Argument(metavar="LOG", help="A file, a folder, or a glob in quotes.")]
+Separator = Annotated[str | None, typer.Option(metavar="TEXT", help="If it is none of , ; | :: and a tab.")]
+Encoding = Annotated[str, typer.Option(metavar="NAME", help="Such as cp1252, gbk or utf-16.")]
 
 COUNTS = ("files", "rows", "rejected", "duplicates", "excluded", "forgotten", "users", "items", "positives")
 
 
+def init(
+    log: Log,
+    config: Config = DEFAULT_CONFIG,
+    separator: Separator = None,
+    encoding: Encoding = "utf-8",
+    as_json: AsJson = False,
+) -> None:
+    """Look at the first rows of a log, and write settings for it to review."""
+    from dinflow.proposal.settings_file import propose
+
+    proposal = propose(log, config, separator, encoding)
+    if as_json:
+        emit_json(proposal)
+        return
+    console.print(printable(f"Wrote {config}:\n\n{proposal.text}"), soft_wrap=True)
+    if proposal.undecided:
+        console.print("To decide:", style="bold yellow")
+        console.print("".join(f"  {printable(point)}\n" for point in proposal.undecided), soft_wrap=True)
+    option = "" if config == DEFAULT_CONFIG else f" --config {shlex.quote(str(config))}"
+    console.print(f"Next: dinflow check{option}", soft_wrap=True)
+
+
 def check(config: Config = DEFAULT_CONFIG, as_json: AsJson = False) -> None:
     """Read the input and report what is in it. Changes nothing."""
-    _require_events(config)
+    require_events(config)
     report = submit(config, "check", {})
     if as_json:
         emit_json(report)
         return
-    table = Table.grid(padding=(0, 2))
-    table.add_column()
-    table.add_column(justify="right")
+    console.print(_counts(report))
+    console.print(_rows("The earliest events, as read", report["first_events"]))
+    if rejected := report["first_rejected"]:
+        console.print(_rows("The first rejected rows", [row | {"file": Path(row["file"]).name} for row in rejected]))
+    for note in report["notes"]:
+        console.print(printable(note), soft_wrap=True)
+
+
+def require_events(config: Path) -> None:
+    """A wrong path is told at once, without the wait for Spark."""
+    from dinflow.core.sources import list_files
+
+    list_files(load_settings(config).events.path, "events.path")
+
+
+def _counts(report: dict[str, Any]) -> Table:
+    table = Table.grid(Column(), Column(justify="right"), padding=(0, 2))
     for name in COUNTS:
         if report[name] or name not in ("excluded", "forgotten"):
             table.add_row(name, f"{report[name]:,}")
@@ -38,35 +76,12 @@ def check(config: Config = DEFAULT_CONFIG, as_json: AsJson = False) -> None:
         table.add_row("  with no impression", f"{report['clicks_without_impression']:,}")
     table.add_row("first day", report["first_day"])
     table.add_row("last day", report["last_day"])
-    console.print(table)
-    for note in report["notes"]:
-        console.print(note, markup=False, soft_wrap=True)
+    return table
 
 
-def export_samples(
-    out: Out, day: Day = None, first: FromDay = None, config: Config = DEFAULT_CONFIG, as_json: AsJson = False
-) -> None:
-    """Write the samples of a day, or of a range of days, to one flat Parquet file."""
-    _require_events(config)
-    out = writable(out)
-    report = submit(config, "export", {"--from": first, "--day": day, "--out": out})
-    if as_json:
-        emit_json(report | {"out": str(out)})
-    else:
-        console.print(f"Wrote {report['rows']:,} samples to {out}", markup=False, soft_wrap=True)
-
-
-def writable(out: Path) -> Path:
-    out = out.resolve()
-    nearest = next((folder for folder in out.parents if folder.exists()), out)
-    if out.is_dir() or not nearest.is_dir() or not os.access(nearest, os.W_OK):
-        raise InputError(f"Cannot write a file at {out}. Give --out a file name in a folder that you can write to.")
-    out.parent.mkdir(parents=True, exist_ok=True)
-    return out
-
-
-def _require_events(config: Path) -> None:
-    """A wrong path is told at once, without the wait for Spark."""
-    from dinflow.core.sources import list_files
-
-    list_files(load_settings(config).events.path, "events.path")
+def _rows(title: str, rows: list[dict[str, Any]]) -> Table:
+    columns = (Column(printable(name), overflow="fold") for name in rows[0])
+    table = Table(*columns, title=f"\n{title}", title_justify="left", title_style="bold", box=box.SIMPLE_HEAD)
+    for row in rows:
+        table.add_row(*("" if value is None else printable(value) for value in row.values()))
+    return table

@@ -1,6 +1,5 @@
 """`dinflow drn update` and `dinflow drn simulate`."""
 
-from contextlib import nullcontext
 from datetime import UTC, datetime
 from typing import Annotated
 
@@ -8,9 +7,10 @@ import typer
 from rich import box
 from rich.table import Column, Table
 
-from dinflow.cli.options import DEFAULT_CONFIG, AsJson, Config, Day, console, emit_json, error_console
-from dinflow.cli.run import stdout_to_stderr
+from dinflow.cli.options import DEFAULT_CONFIG, AsJson, Config, Day, console, emit_json
+from dinflow.cli.quiet import quiet
 from dinflow.core.errors import InputError
+from dinflow.core.progress import progress_console, working
 
 Until = Annotated[
     str | None,
@@ -34,11 +34,12 @@ def update(config: Config = DEFAULT_CONFIG, day: Day = None, until: Until = None
         raise InputError("Give --day or --until, not both.")
     settings, started = load_settings(config), datetime.now(UTC)
     moment = moment_of(until, settings.timezone) if until else None
-    with stdout_to_stderr() if as_json else nullcontext():
+    with quiet(settings.home, "drn", as_json):
         console.print("Bringing the transitions up to date.")
         cutoff = drn.transitions(config, day, moment)
-        version = drn.major_update(settings, cutoff)
-        decision = drn.gate(settings, cutoff)
+        with working("Updating and judging DRN"):
+            version = drn.major_update(settings, cutoff)
+            decision = drn.gate(settings, cutoff)
         console.print(f"{version.day}  {decision.told(started)}", soft_wrap=True)
         status = project_status(settings)
     if as_json:
@@ -60,10 +61,10 @@ def simulate(config: Config = DEFAULT_CONFIG, seed: Seed = 0, as_json: AsJson = 
 
     settings = site_settings(load_settings(config) if config.exists() or config != DEFAULT_CONFIG else None)
     start_tensorflow(settings.home)
-    with stdout_to_stderr() if as_json else nullcontext():
+    with quiet(settings.home, "drn", as_json):
         from dinflow.simulator.comparison import compare_policies
 
-        comparison = compare_policies(settings, seed, lambda name: error_console.print(f"Simulating {name}."))
+        comparison = compare_policies(settings, seed, lambda name: progress_console.print(f"Simulating {name}."))
     if as_json:
         emit_json(comparison)
         return

@@ -13,7 +13,6 @@ DEFAULT_CONFIG = Path("dinflow.yaml")
 
 # Paths, column names and reasons are the user's text, in which [brackets] and :colons: mean nothing.
 console = Console(markup=False, emoji=False, highlight=False)
-error_console = Console(markup=False, emoji=False, highlight=False, stderr=True, soft_wrap=True)
 
 
 def _parse_day(text: str) -> date:
@@ -38,6 +37,11 @@ FromDay = Annotated[
     date | None,
     typer.Option("--from", parser=_parse_day, metavar="YYYY-MM-DD", help="The first day of a range ending at --day."),
 ]
+
+
+def printable(value: object) -> str:
+    """A value from a log must not drive the terminal."""
+    return "".join(each if each.isprintable() or each == "\n" else repr(each)[1:-1] for each in str(value))
 
 
 def emit_json(document: object) -> None:

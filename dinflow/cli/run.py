@@ -1,14 +1,12 @@
 """`dinflow run`."""
 
-import os
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext, redirect_stdout
 from typing import Annotated
 
 import typer
 
 from dinflow.cli.options import DEFAULT_CONFIG, AsJson, Config, Day, FromDay, console, emit_json
+from dinflow.cli.quiet import quiet
+from dinflow.core.errors import InputError
 
 Cold = Annotated[bool, typer.Option("--cold", help="Train the first day from nothing, not from an earlier version.")]
 
@@ -25,25 +23,13 @@ def run(
     from dinflow.pipeline.run import run as run_days
     from dinflow.pipeline.status import project_status
 
-    with stdout_to_stderr() if as_json else nullcontext():
+    if first and day and first > day:
+        raise InputError(f"--from {first} is after --day {day}. Swap them.")
+    settings = load_settings(config)
+    with quiet(settings.home, "run", as_json):
         results = run_days(config, first, day, cold, lambda line: console.print(line, soft_wrap=True))
-        status = project_status(load_settings(config))
+        status = project_status(settings)
     if as_json:
         emit_json({"days": results, "champion": status.champion, "paused": status.paused})
     else:
         show_champion(status)
-
-
-@contextmanager
-def stdout_to_stderr() -> Iterator[None]:
-    """Divert the descriptor too, because Spark and TensorFlow write to it past Python."""
-    sys.stdout.flush()
-    original = os.dup(1)
-    os.dup2(2, 1)
-    try:
-        with redirect_stdout(sys.stderr):
-            yield
-    finally:
-        sys.stdout.flush()
-        os.dup2(original, 1)
-        os.close(original)

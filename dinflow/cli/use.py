@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from dinflow.cli.data import writable
+from dinflow.cli.export import writable
 from dinflow.cli.options import DEFAULT_CONFIG, AsJson, Config, Day, PolicyName, console, emit_json
 
 Top = Annotated[int | None, typer.Option(min=1, max=1000, metavar="K", help="Items for each user; 10 by default.")]

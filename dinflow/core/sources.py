@@ -36,6 +36,11 @@ class SourceFile:
     """Epoch nanoseconds."""
 
     @property
+    def path(self) -> str:
+        """Without a URI's scheme and host."""
+        return "/" + self.location.split("/", 3)[3] if "://" in self.location else self.location
+
+    @property
     def suffix(self) -> str:
         """The suffix that tells the format: `.csv` for `log.csv.gz`, and for the rotated `log.csv.2.gz`."""
         return PurePosixPath(TRAILER.sub("", PurePosixPath(self.location.lower()).name)).suffix

@@ -6,7 +6,7 @@ from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from dinflow.core.errors import InputError
+from dinflow.core.progress import working
 from dinflow.core.promotions import Record
 from dinflow.core.registry import Version
 from dinflow.core.settings import Settings, load_settings
@@ -32,8 +32,6 @@ def run(
     config: Path, first: date | None, last: date | None, cold: bool = False, report: Callable[[str], None] = print
 ) -> list[DayResult]:
     """Build the lake once, then train and gate each day that has events. Finished work is skipped."""
-    if first and last and first > last:
-        raise InputError(f"--from {first} is after --day {last}. Swap them.")
     settings = load_settings(config)
     with joined(settings) as team:
         if team and team.rank:
@@ -49,12 +47,14 @@ def _run_day(
 ) -> DayResult:
     versions, started = [], datetime.now(UTC)
     for model in settings.models:
-        version = train(settings, day, model, cold_day, team)
+        with working(f"Training {model} for {day}"):
+            version = train(settings, day, model, cold_day, team)
         versions.append(version)
         scores = f"validation AUC {version.validation_auc:.4f}, AUC {version.auc:.4f}"
         verb = "was trained earlier as" if version.created < started.timestamp() * 1000 else "is"
         report(f"{day}  {model} {verb} version {version.version}: {scores}.")
-    decision = gate(settings, day)
+    with working(f"Judging {day}"):
+        decision = gate(settings, day)
     report(f"{day}  {decision.told(started)}")
     location = report_of(settings, decision)
     if decision.action != "skipped":

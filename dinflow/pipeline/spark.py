@@ -6,7 +6,6 @@ import subprocess
 import sys
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
-from datetime import datetime
 from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -14,6 +13,8 @@ from typing import Any
 
 from dinflow.core.errors import DinflowError, InputError
 from dinflow.core.java import java_environment
+from dinflow.core.logs import new_log
+from dinflow.core.progress import working
 from dinflow.core.settings import Settings, load_settings
 from dinflow.pipeline import class_archive
 from dinflow.training.runtime import tensorflow_environment
@@ -21,7 +22,15 @@ from dinflow.training.runtime import tensorflow_environment
 # Below this, a JVM that skips its optimising compiler finishes sooner.
 SMALL_INPUT_BYTES = 16 << 20
 BYTES_PER_SHUFFLE_PARTITION = 4 << 20
-KEPT_LOGS = 30
+DOING = {
+    "build": "Spark is building samples",
+    "check": "Spark is reading the log",
+    "export": "Spark is exporting samples",
+    "forget": "Spark is writing the lake again",
+    "recommend": "Spark is scoring users",
+    "retention": "Spark is removing old days",
+    "transitions": "Spark is building transitions",
+}
 CAUSES = {
     b"No space left on device": "found the disk full; free some space and run again",
     b"OutOfMemoryError": "ran out of memory; raise `spark.memory`",
@@ -50,11 +59,12 @@ def submission(config: Path, command: str, options: dict[str, object], master: s
 
 def submit(config: Path, command: str, options: dict[str, object]) -> dict[str, Any]:
     """Run one command of the application, with its output in a log file, and return its report."""
-    job, log = submission(config, command, options), _new_log(load_settings(config), command)
+    job, log = submission(config, command, options), new_log(load_settings(config).home, "spark", command)
     environment = {**os.environ, **job.environment}
     with (
         TemporaryDirectory(prefix="dinflow-") as scratch,
         log.open("wb") as output,
+        working(DOING[command]),
         # A build loads the most classes, and is long enough to hide the 20 seconds that archiving them takes, once.
         class_archive.draft(environment) if command == "build" else nullcontext(class_archive.Draft()) as archive,
     ):
@@ -144,11 +154,3 @@ def _input_bytes(settings: Settings) -> int | None:
         return sum(file.size for file in list_files(settings.events.path, "events.path"))
     except InputError:
         return 0
-
-
-def _new_log(settings: Settings, command: str) -> Path:
-    folder = settings.home / "logs"
-    folder.mkdir(parents=True, exist_ok=True)
-    for old in sorted(folder.glob("spark-*.log"))[:-KEPT_LOGS]:
-        old.unlink(missing_ok=True)
-    return folder / f"spark-{datetime.now():%Y%m%d-%H%M%S}-{command}-{os.getpid()}.log"

@@ -22,8 +22,8 @@ from dinflow.jobs.build_samples import tails_at
 from dinflow.jobs.event_store import events_between
 from dinflow.jobs.events import NEVER
 from dinflow.jobs.one_file import write_one_file
+from dinflow.jobs.paths import literal, read_folders
 from dinflow.jobs.plan import first_day_holding
-from dinflow.jobs.reading import literal, read_folders
 from dinflow.jobs.recommend.hits import hit_quality, popular_lists
 from dinflow.jobs.recommend.ranking import SCHEMA, Ranking
 from dinflow.jobs.recommend.users import user_requests

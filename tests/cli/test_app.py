@@ -2,13 +2,17 @@
 
 import json
 import os
+import shlex
 import subprocess
 import sys
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from threading import Thread
 
 import pytest
+from typer.main import get_command
+from typer.testing import CliRunner
 
+from dinflow.cli.app import COMMANDS, app
 from tests.core.store import EVENTS, add_version
 
 
@@ -103,16 +107,32 @@ def test_a_server_that_refuses_exits_1_and_its_password_is_sent_but_not_shown(pr
     assert set(credentials) == {"Basic YW5uOnMzY3JldA=="}
 
 
-def test_what_steps_and_their_children_print_stays_out_of_the_json():
+def test_the_engines_noise_goes_to_a_log_that_a_failure_points_to(tmp_path):
     script = """
-import os
-from dinflow.cli.run import console, emit_json, stdout_to_stderr
-with stdout_to_stderr():
-    print("python")
-    console.print("rich")
-    os.system("echo child")
-emit_json({"auc": float("nan")})
+import os, pathlib, sys
+from dinflow.cli.options import console, emit_json
+from dinflow.cli.quiet import quiet
+try:
+    with quiet(pathlib.Path("."), "run", as_json=True):
+        print("python")
+        console.print("progress")
+        os.system("echo child >&2")
+        1 / 0
+except Exception as error:
+    emit_json({"auc": float("nan"), "error": str(error)})
 """
-    result = python("-c", script)
-    assert json.loads(result.stdout) == {"auc": None}
-    assert result.stderr.split() == ["python", "rich", "child"]
+    result, (log,) = python("-c", script, cwd=tmp_path), (tmp_path / "logs").iterdir()
+    told = f"ZeroDivisionError: division by zero\nThe log is logs/{log.name}"
+    assert (json.loads(result.stdout), result.stderr) == ({"auc": None, "error": told}, "progress\n")
+    assert {"python", "child", "Traceback"} <= set(log.read_text().split())
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_each_help_has_an_example_that_parses(command):
+    shown = CliRunner().invoke(app, [*command.split(), "--help"]).output
+    example = shlex.split(shown.partition("Example:")[2])
+    group = get_command(app)
+    for word in command.split():
+        group = group.commands[word]
+    assert example[: 1 + len(command.split())] == ["dinflow", *command.split()]
+    assert group.make_context(command, example[1 + len(command.split()) :]).params

@@ -31,7 +31,7 @@ def case(name, message, events=None, file=None, day=DAY, marks=(), **sections):
 CASES = [
     case("missing file", r"No file is at .*nowhere\. Put the data there, or mend `events.path`", {"path": "nowhere"}),
     case("missing column", r"good.csv has no column `users`.*`events.user`: did you mean `user`", {"user": "users"}),
-    case("separator", r"has no column `user`.*Set `events.separator`", file=("new.csv", "user;item;time\n1;2;3\n")),
+    case("separator", r"has no column `user`.*Set `events.separator`", file=("new.csv", "user^item^time\n1^2^3\n")),
     case("empty day", r"no events on 2024-06-02 .*Name a day that has events", day=date(2024, 6, 2)),
     case(
         "too few samples",
@@ -50,14 +50,36 @@ CASES = [
     case("utf-16", r"new.csv is not text in utf-8\. Set `events.encoding`", file=("new.csv", HEADER.encode("utf-16"))),
     case(
         "gbk",
-        r"undecodable text, as in .*new.csv.*Set `events.encoding`",
-        file=("new.csv", (HEADER + ROWS.replace("u", "用户")).encode("gbk")),
+        r"new.csv is not text in utf-8\. Set `events.encoding`",
+        file=("new.csv", (HEADER + ROWS + ROWS.replace("u", "用户", 1)).encode("gbk")),
+    ),
+    case(
+        "day and month",
+        r'could be swapped in 01/06/2024, so state `events.time_format`, such as "%d/%m/%Y',
+        file=("new.csv", HEADER + "u,i,01/06/2024 12:00:00,1,1\n"),
+    ),
+    case("rounded", r"rounded by a spreadsheet.*as text", file=("new.csv", HEADER + "u,i,1.71724E+12,1,1\n")),
+    case("long id", r"id of more than 1,000", file=("new.csv", f"{HEADER}{ROWS}{'u' * 1001},i,{NOON},1,1\n")),
+    case("long line", r"line of more than 1,048,576", file=("new.jsonl", HEADER + "x" * (2**20 + 1))),
+    case("column twice", r"two columns called `time`", file=("new.csv", f"Time,{HEADER}1,u,i,{NOON},1,1\n")),
+    case(
+        "stray quote",
+        r"Line 4 of .*new.csv opens a quote",
+        file=("new.csv", f'{HEADER}u,"i\n2",{NOON},1,1\nu,"i,{NOON},1,1\n{ROWS}'),
+    ),
+    case("a command as the query", r"must be one SELECT from the table `raw`", {"query": "DROP VIEW raw"}),
+    case("bad query", r"`events.query` fails on .*good.csv.*`who`", {"query": "SELECT who FROM raw"}),
+    case(
+        "long list",
+        r"1,001 categories, and the limit is 1,000",
+        file=("_items.csv", "id,tags\ni," + "|".join(map(str, range(1001)))),
+        items={"path": "logs/_items.csv", "id": "id", "category": "tags", "category_separator": "|"},
     ),
     case("archive", r"new.zip\. Unpack", file=("new.zip", b"PK\x03\x04\0\0")),
     case("not parquet", r"Cannot read .*new.parquet.*Replace the file", file=("new.parquet", HEADER)),
     case(
         "cut short",
-        r"new.csv.gz is damaged or cut short\. Replace the file",
+        r"new.csv.gz is damaged or cut short.*Replace the file",
         file=("new.csv.gz", gzip.compress((HEADER + ROWS * 400).encode())[:-500]),
         marks=slow,
     ),

@@ -31,7 +31,7 @@ BAD_ROWS = {
     "u,i,0,1,2": "unreadable or impossible time",
     f"u,i,{NOON},5,2": "label is not 0 or 1",
     f"u,i,{NOON},1,cheap": "context is not a number",
-    f"caf\xe9,i,{NOON},1,2": "undecodable text",
+    f"caf\ufffd,i,{NOON},1,2": "undecodable text",
 }
 
 
@@ -53,7 +53,7 @@ def mixed(spark, tmp_path_factory):
     project.write("b.jsonl", "\n".join(map(json.dumps, events([*TEXTS, *INTEGERS], NOON + 1000))) + "\n{broken\n")
     for name, ids in (("texts", TEXTS), ("integers", INTEGERS)):
         pq.write_table(pa.Table.from_pylist(events(ids, NOON + 2000)), folder / "logs" / f"{name}.parquet")
-    project.write("bad.csv", "\n".join(["user,item,time,click,price", *BAD_ROWS]).encode("cp1252"))
+    project.write("bad.csv", "\n".join(["user,item,time,click,price", *BAD_ROWS]))
     project.write("empty.csv", "")
     project.write("_SUCCESS", "not data")
     project.build()
@@ -85,7 +85,7 @@ def test_check_counts_and_changes_nothing(mixed):
     assert {name: report[name] for name in counts} == counts
     assert report["first_day"] == report["last_day"] == "2024-06-01"
     assert report["reasons"]["malformed row"] == 3
-    assert "8 of the log's items are not in `items.path`." in report["notes"]
+    assert "8 of the log's items are not in `items.path`, such as -9223372036854775808." in report["notes"]
     assert mixed.lake_files() == files
 
 

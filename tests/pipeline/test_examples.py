@@ -11,6 +11,7 @@ from dinflow.core.settings import load_settings
 from tests.pipeline.project import report
 
 EXAMPLES = sorted((Path(__file__).parents[2] / "examples").glob("*.yaml"))
+MADE_UP_ROWS_ONLY = {"amazon-reviews", "mind", "ml-100k", "ml-1m", "taobao"}  # in jobs/test_reshaped_examples.py
 QUICKER = dict.fromkeys(["amazon-beauty", "globo-news"], "models: [din]\n")
 # A ninth of MovieTweetings' usual ratings were collected on that day, and Globo's log ends in the night of the other.
 ODD_DAYS = {"movietweetings-100k": ["2013-06-12"], "globo-news": ["2017-10-17"]}
@@ -22,7 +23,9 @@ def test_it_reads_from_the_folder_it_tells_users_to_fill(example):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("example", EXAMPLES, ids=lambda path: path.stem)
+@pytest.mark.parametrize(
+    "example", [path for path in EXAMPLES if path.stem not in MADE_UP_ROWS_ONLY], ids=lambda path: path.stem
+)
 def test_a_run_ends_with_a_champion_and_no_ordinary_day_seems_bad(example, tmp_path):
     data = Path(os.environ.get("DINFLOW_DATA", tmp_path)).resolve()
     if not (data / example.stem).is_dir():

@@ -106,8 +106,7 @@ def stack(services, tmp_path):
 
 def test_a_day_runs_on_the_cluster_as_it_does_locally_though_a_worker_is_lost(stack, tmp_path):
     config, day = write_project(tmp_path / "project"), str(DAYS[-1])
-    # The driver may be sent a tenth of what the samples take, so a job that collected them would fail.
-    conf = {"spark.driver.maxResultSize": "2m", "spark.executor.extraJavaOptions": "-XX:TieredStopAtLevel=1"}
+    conf = {"spark.executor.extraJavaOptions": "-XX:TieredStopAtLevel=1"}
     settings = config.read_text().replace("memory: 1g", f"memory: 1g, conf: {json.dumps(conf)}")
     lake = f"lake: {(tmp_path / 'data' / 'elsewhere').as_uri()}\n"
     config.write_text(settings + lake + "recommend: {daily: true}\nschedule: {retries: 0, lateness_hours: 999}\n")

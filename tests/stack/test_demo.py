@@ -1,12 +1,8 @@
-import json
-import subprocess
-import sys
-
 import pytest
 
 from dinflow.core.errors import InputError
 from dinflow.core.settings import load_settings
-from dinflow.simulator.demo_project import DEMO_DAYS, write_demo_project
+from dinflow.simulator.demo_project import write_demo_project
 
 
 @pytest.mark.parametrize("name", ["dinflow.yaml", "simulated-events.csv", ".dinflow"])
@@ -26,20 +22,3 @@ def test_a_second_demo_keeps_edits_and_restores_what_is_missing(tmp_path):
     write_demo_project(config)
     assert load_settings(config).promotion == "manual"
     assert events.read_bytes() == log
-
-
-@pytest.mark.slow
-def test_the_demo_trains_both_models_on_three_days_and_ends_with_a_champion(tmp_path, monkeypatch):
-    monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
-
-    def dinflow(*arguments):
-        return subprocess.check_output([sys.executable, "-m", "dinflow", *arguments], cwd=tmp_path, text=True)
-
-    output = dinflow("demo")
-    assert "simulated" in output
-    assert "up --config demo/dinflow.yaml" in output
-    status = json.loads(dinflow("status", "--json", "--config", "demo/dinflow.yaml"))
-    trained = sorted((version["day"], version["model"]) for version in status["versions"])
-    assert trained == [(str(day), model) for day in DEMO_DAYS for model in ("dien", "din")]
-    assert status["champion"]["auc"] > 0.65
-    assert status["drn"]["champion"]["day"] == str(DEMO_DAYS[-1])

@@ -10,10 +10,10 @@ from zipfile import BadZipFile
 import mlflow
 import numpy as np
 from mlflow.exceptions import MlflowException
-from rich.console import Console
 
 from dinflow.core.days import moment_text
 from dinflow.core.errors import DinflowError
+from dinflow.core.progress import progress_console
 from dinflow.core.promotions import promotions
 from dinflow.core.registry import CHECKPOINT, Registry, Version
 from dinflow.training.drn.checkpoint import Checkpoint
@@ -56,7 +56,7 @@ def update_and_register(registry: Registry, window: ReplayWindow, fingerprint: s
     until = moment_text(window.span.end, settings.timezone)
     start = f"from {parent}" if parent else "offline, from the log alone"
     message = f"{window.day}  drn replays {experience.known:,} transitions up to {until}, {start}."
-    Console(stderr=True, highlight=False, soft_wrap=True).print(message)
+    progress_console.print(message)
     tags = {"model": "drn", "day": str(window.day), "until": until, "start": start}
     with mlflow.start_run(experiment_id=registry.experiment_id, run_name=f"drn {until}", tags=tags) as run:
         mlflow.log_params(tags | settings.drn.model_dump())

@@ -7,6 +7,7 @@ from typing import Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from dinflow.core.settings.section import Location, Section
+from dinflow.core.time_formats import spark_pattern
 
 Kind = Literal["category", "number"]
 
@@ -22,21 +23,43 @@ class Table(Section):
     separator: str | None = Field(None, min_length=1)
     encoding: str = "utf-8"
     columns: list[str] | None = Field(None, min_length=1)
+    query: str | None = Field(None, min_length=1)
+
+    @field_validator("separator")
+    @classmethod
+    def _as_meant(cls, separator: str | None) -> str | None:
+        if separator and set(separator) & set('"\r\n'):
+            raise ValueError("a quote or a line break cannot separate columns")
+        # YAML reads \t as a tab only between double quotes.
+        return "\t" if separator in ("\\t", "tab") else separator
 
     @field_validator("encoding")
     @classmethod
     def _known_encoding(cls, encoding: str) -> str:
         try:
+            "".encode(encoding)
             return codecs.lookup(encoding).name
         except LookupError:
             raise ValueError(f"{encoding!r} is not an encoding; write a name such as utf-8 or cp1252") from None
 
 
-class Events(Table):
-    user: str
+class Timed(Table):
     item: str
     time: str
+    time_format: str | None = None
+
+    @field_validator("time_format")
+    @classmethod
+    def _translatable(cls, time_format: str | None) -> str | None:
+        if time_format is not None:
+            spark_pattern(time_format)
+        return time_format
+
+
+class Events(Timed):
+    user: str
     label: str | None = None
+    history_only: str | None = None
     context: dict[str, Kind] = {}
     request: str | None = None
     max_rejected: float = Field(0.05, ge=0, le=1)
@@ -50,6 +73,8 @@ class Events(Table):
 
     @model_validator(mode="after")
     def _context_is_context(self) -> Self:
+        if self.history_only and not self.label:
+            raise ValueError("`history_only` needs `label`")
         code = re.sub(r"'[^']*'", "", self.label or "").lower()
         label_columns = set(re.findall(r"\b[^\W\d]\w*\b(?!\s*\()", code)) - SQL_WORDS
         given_away = label_columns <= {column.lower() for column in self.context}
@@ -61,10 +86,8 @@ class Events(Table):
         return self
 
 
-class Clicks(Table):
+class Clicks(Timed):
     request: str
-    item: str
-    time: str
 
 
 class Users(Table):

@@ -1,6 +1,7 @@
 """Read the settings file, and explain what is wrong with it."""
 
 import os
+import reprlib
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, get_args
@@ -14,18 +15,22 @@ from dinflow.core.errors import InputError
 from dinflow.core.settings.project import Settings
 
 OVERRIDE = "DINFLOW__"
+LARGEST_FILE = 1 << 20
 
 
 def load_settings(path: Path) -> Settings:
     try:
         # YAML 1.2: a repeated key is an error, and a column called `no` or `on` stays text.
-        document = YAML(typ="safe", pure=True).load(path)
+        document = YAML(typ="safe", pure=True).load(_bounded(path))
     except OSError as error:
         raise InputError(
-            f"Cannot read the settings file {path}: {error.strerror}. Name one with --config FILE."
+            f"Cannot read the settings file {path}: {error.strerror}. Write one with `dinflow init LOG`, "
+            "or name one with --config FILE."
         ) from error
-    except (YAMLError, ValueError) as error:
+    except (YAMLError, ValueError, RecursionError) as error:
         cause = str(error).split("To suppress this check")[0].strip()
+        if "'%'" in cause or "'\\t'" in cause:
+            cause += "\nIndent with spaces, not tabs, and put a value that starts with % in quotes."
         raise InputError(f"{path} is not valid YAML in UTF-8: {cause}") from error
     if not isinstance(document, dict):
         raise InputError(f"{path} holds no settings. It needs `name`, and `events` with path, user, item and time.")
@@ -35,6 +40,12 @@ def load_settings(path: Path) -> Settings:
     except ValidationError as error:
         faults = "".join(f"\n  {_explain(fault)}" for fault in error.errors())
         raise InputError(f"Mend {path}:{faults}") from error
+
+
+def _bounded(path: Path) -> Path:
+    if path.stat().st_size > LARGEST_FILE:
+        raise InputError(f"{path} is over 1 MB, so it is not a settings file. Name one with --config FILE.")
+    return path
 
 
 def _override(document: dict[str, Any]) -> None:
@@ -57,7 +68,7 @@ def _explain(fault: ErrorDetails) -> str:
     if fault["type"] == "value_error":
         return f"{key}: {fault['ctx']['error']}."
     if fault["type"] != "extra_forbidden":
-        return f"{key}: {fault['msg']}, not {fault['input']!r}."
+        return f"{key}: {fault['msg']}, not {reprlib.repr(fault['input'])}."
     known = _keys_of(fault["loc"][:-1])
     if close := get_close_matches(str(fault["loc"][-1]), known, n=1):
         return f"{key}: unknown key; did you mean `{close[0]}`?"

@@ -1,0 +1,26 @@
+"""Where long work tells how it is going: standard error, unless the command line has diverted that to a log."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, SpinnerColumn, TaskID, TextColumn, TimeElapsedColumn
+
+# Paths, column names and reasons are the user's text, in which [brackets] and :colons: mean nothing.
+progress_console = Console(markup=False, emoji=False, highlight=False, stderr=True, soft_wrap=True)
+
+
+@contextmanager
+def working(what: str, total: int | None = None) -> Iterator[tuple[Progress, TaskID]]:
+    """In a terminal, a line that shows the time so far and goes when the work is done."""
+    columns = SpinnerColumn(), TextColumn("{task.description}", markup=False), BarColumn(20), TimeElapsedColumn()
+    with Progress(
+        *columns,
+        console=progress_console,
+        transient=True,
+        disable=not progress_console.is_terminal,
+        redirect_stdout=False,
+        redirect_stderr=False,
+        refresh_per_second=4,
+    ) as progress:
+        yield progress, progress.add_task(what, total=total)

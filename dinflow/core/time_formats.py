@@ -1,0 +1,28 @@
+"""`time_format`, which users write as for Python's strptime, in the letters that Spark takes."""
+
+import re
+
+LETTERS = {"Y": "yyyy", "y": "yy", "m": "M", "d": "d", "H": "H", "I": "h", "M": "mm", "S": "ss"}
+LETTERS |= {"b": "MMM", "B": "MMMM", "p": "a", "f": "SSSSSSSSS", "z": "[XXX][XX]"}
+
+
+def spark_pattern(time_format: str) -> str:
+    """Raises ValueError, with the mend."""
+    codes = re.findall(r"%(.?)", time_format)
+    if unknown := set(codes) - set(LETTERS):
+        raise ValueError(f"%{min(unknown)} cannot be read; the codes are {' '.join('%' + code for code in LETTERS)}")
+    if not all(set(codes) & set(needed) for needed in ("Yy", "mbB", "d")):
+        raise ValueError('write the year, month and day as for strptime, as in "%d/%m/%Y %H:%M"')
+    if ("I" in codes) != ("p" in codes):
+        raise ValueError("%I and %p go together; for hours up to 23 write %H")
+
+    def translated(match: re.Match[str]) -> str:
+        if not match[1]:
+            return "'" + match[0].replace("'", "''") + "'"
+        # With nothing between them, only their widths tell the numbers apart.
+        touches = re.search(r"%[YymdHIMS]$", time_format[: match.start()]) or re.match(
+            r"%[YymdHIMS]", time_format[match.end() :]
+        )
+        return LETTERS[match[1]] * (2 if touches and match[1] in "mdHI" else 1)
+
+    return re.sub(r"%(.)|[^%]+", translated, time_format)

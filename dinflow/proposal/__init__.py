@@ -1,0 +1,1 @@
+"""`dinflow init`: settings proposed from a sample of a log."""

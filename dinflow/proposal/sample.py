@@ -1,0 +1,77 @@
+"""The first rows of a log whose columns are not known yet, as text."""
+
+import json
+from collections import Counter
+from contextlib import suppress
+from dataclasses import dataclass
+
+import pyarrow as pa
+
+from dinflow.core.errors import InputError
+from dinflow.core.settings.data import Table
+from dinflow.core.sources import SourceFile, list_files
+from dinflow.jobs.files.header import SEPARATORS, cells, first_lines
+from dinflow.jobs.files.layouts import parquet_file
+from dinflow.jobs.files.text import UNDECODABLE, require_decodable, survey
+
+ROWS = 20_000
+
+
+@dataclass(frozen=True)
+class Sample:
+    columns: dict[str, list[str]]
+    """Without the empty values."""
+    separator: str | None = None
+    has_header: bool = True
+
+
+def read_sample(table: Table) -> Sample:
+    """Of the largest file."""
+    file = max(list_files(table.path, "LOG"), key=lambda file: file.size)
+    sample = _parquet(file) if file.format == "parquet" else _text(file, table)
+    if not any(sample.columns.values()):
+        raise InputError(f"{file.location} holds no rows. A JSON file must have one object on each line.")
+    return sample
+
+
+def _parquet(file: SourceFile) -> Sample:
+    with parquet_file(file) as parquet:
+        rows = next(parquet.iter_batches(ROWS), pa.record_batch([]))
+    return Sample(
+        {name: [str(each) for each in values if each is not None] for name, values in rows.to_pydict().items()}
+    )
+
+
+def _text(file: SourceFile, table: Table) -> Sample:
+    found = survey(file, table, "events")
+    if UNDECODABLE in found.start:
+        require_decodable(file, table, "events")
+    lines = first_lines(found.start, ROWS)
+    return _json(lines) if file.format == "json" or not lines else _csv(lines, table.separator)
+
+
+def _json(lines: list[str]) -> Sample:
+    columns: dict[str, list[str]] = {}
+    for line in lines:
+        with suppress(ValueError, AttributeError, RecursionError):
+            for name, value in json.loads(line).items():
+                columns.setdefault(name, []).extend([] if value is None else [str(value)])
+    return Sample(columns)
+
+
+def _csv(lines: list[str], stated: str | None) -> Sample:
+    def shape(separator: str) -> tuple[int, int]:
+        """How many of the first lines agree on a width, and that width."""
+        width, count = Counter(len(cells(line, separator)) for line in lines[:200]).most_common(1)[0]
+        return count * (width > 2), width
+
+    separator = stated or max(SEPARATORS, key=shape)
+    width = shape(separator)[1]
+    rows = [row for line in lines if len(row := cells(line, separator)) == width]
+    # A title that a spreadsheet has padded to the table's width is mostly empty.
+    rows = rows[next((place for place, row in enumerate(rows) if 2 * sum(map(bool, row)) > width), 0) :]
+    # Every row of a log has a time, which has digits and next to no letters.
+    has_header = not any(sum(map(str.isdigit, cell)) > max(len(cell) / 2, 3) for cell in rows[0])
+    names = rows.pop(0) if has_header else [f"column_{place}" for place in range(1, 1 + width)]
+    columns = {name: [row[place] for row in rows if row[place]] for place, name in enumerate(names) if name}
+    return Sample(columns, separator, has_header)

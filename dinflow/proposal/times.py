@@ -1,0 +1,59 @@
+"""Which form of time a column holds."""
+
+import re
+from collections.abc import Callable
+from datetime import datetime
+from itertools import product
+from typing import NamedTuple
+
+DATES = [
+    mark.join(order) for mark in "/.-" for year in ("%Y", "%y") for order in (("%d", "%m", year), ("%m", "%d", year))
+]
+DATES += ["%d %b %Y", "%d-%b-%Y", "%b %d, %Y", "%B %d, %Y", "%d %B %Y", "%Y.%m.%d"]
+CLOCKS = ["", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p"]
+ISO = re.compile(r"\d{4}[-/]\d\d?[-/]\d\d?([T ].*)?|(19|20)\d\d[01]\d[0-3]\d(\d{6})?")
+OFFSET = re.compile(r":\d\d(\.\d+)?\s*([A-Za-z]|[+-]\d)")
+
+
+class TimeForm(NamedTuple):
+    words: str
+    formats: list[str] = []
+    """Those that read it, if it needs one. With two, day and month could be swapped."""
+    is_local: bool = False
+    is_date: bool = False
+
+
+def time_form(values: list[str]) -> TimeForm | None:
+    distinct = list(dict.fromkeys(values))
+    if not distinct:
+        return None
+    if mostly(ISO.fullmatch, distinct):
+        return TimeForm("ISO dates", [], not mostly(OFFSET.search, distinct), max(map(len, distinct)) <= 10)
+    for unit, scale in (("seconds", 1), ("milliseconds", 1e3), ("microseconds", 1e6), ("nanoseconds", 1e9)):
+        if mostly(_is_epoch(scale), distinct):
+            return TimeForm(f"epoch {unit}")
+    fitting = [date + clock for date, clock in product(DATES, CLOCKS) if mostly(_reads(date + clock), distinct[:20])]
+    # A single 13 in the whole sample tells the day from the month.
+    read = {each: sum(map(_reads(each), distinct)) for each in fitting}
+    best = [each for each in fitting if read[each] == max(read.values())]
+    return TimeForm("dates", best, True, not any(code in best[0] for code in ("%H", "%I"))) if best else None
+
+
+def mostly(holds: Callable[[str], object], values: list[str]) -> bool:
+    return sum(bool(holds(value)) for value in values) >= 0.9 * len(values) > 0
+
+
+def _is_epoch(scale: float) -> Callable[[str], bool]:
+    latest = datetime.now().timestamp() + 366 * 86_400
+    return lambda text: re.fullmatch(r"\d+(\.\d+)?", text) is not None and 631_152_000 < float(text) / scale < latest
+
+
+def _reads(time_format: str) -> Callable[[str], bool]:
+    def reads(text: str) -> bool:
+        try:
+            datetime.strptime(text, time_format)
+        except ValueError:
+            return False
+        return True
+
+    return reads

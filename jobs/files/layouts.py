@@ -1,0 +1,99 @@
+"""Group files by their layout, so that only those of one are read together.
+
+Spark matches CSV columns by position, and would silently mix files whose columns come in different orders.
+"""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from urllib.parse import unquote
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from dinflow.core.errors import InputError
+from dinflow.core.settings.data import Table
+from dinflow.core.sources import Format, SourceFile, file_system
+from dinflow.jobs.files.header import cells, find_header, first_lines, plain
+from dinflow.jobs.files.text import UNDECODABLE, has_quoted_line_breaks, require_decodable, survey
+
+EVEN_ROWS = 10  # so many last fields of one length tell that a shorter one was cut
+
+
+@dataclass(frozen=True)
+class Layout:
+    format: Format
+    columns: tuple[str, ...] = ()
+    """Of JSON Lines, whose rows each name their own, only the spellings of those that are wanted."""
+    types: tuple[str, ...] = ()
+    separator: str = ","
+    multiline: bool = False
+    folders: tuple[str, ...] = ()
+    """Wanted names that stand in the path, as `day` does in `day=2024-06-01/`."""
+
+
+@dataclass
+class Group:
+    files: list[SourceFile] = field(default_factory=list)
+    headings: set[tuple[str, ...]] = field(default_factory=set)
+    """The rows of titles and headers."""
+    cut_off: set[tuple[str, ...]] = field(default_factory=set)
+
+
+def group_by_layout(
+    files: list[SourceFile], table: Table, section: str, wanted: Collection[str]
+) -> dict[Layout, Group]:
+    """Empty files are left out. `wanted` are the plain names of the columns that the settings speak of."""
+    groups: dict[Layout, Group] = defaultdict(Group)
+    for file in files:
+        own = Group([file])
+        if file.size and (layout := _layout(file, table, section, wanted, own)):
+            groups[layout].files.append(file)
+            groups[layout].headings |= own.headings
+            groups[layout].cut_off |= own.cut_off
+    return groups
+
+
+def parquet_file(file: SourceFile) -> pq.ParquetFile:
+    files, path = file_system(file.location)
+    try:
+        return pq.ParquetFile(path, filesystem=files)
+    except (OSError, pa.ArrowException) as error:
+        raise InputError(f"Cannot read {file.location}: {error}. Replace the file, or remove it.") from error
+
+
+def _layout(file: SourceFile, table: Table, section: str, wanted: Collection[str], own: Group) -> Layout | None:
+    folders = tuple(
+        name for name in re.findall(r"/([^/=]+)=[^/]*(?=/)", file.location) if plain(unquote(name)) in wanted
+    )
+    if file.format == "parquet":
+        with parquet_file(file) as parquet:
+            schema = parquet.schema_arrow
+        return Layout("parquet", tuple(schema.names), tuple(map(str, schema.types)), folders=folders)
+    found = survey(file, table, section)
+    if not found.start.strip():
+        return None
+    if file.format == "json":
+        return Layout("json", _spellings(first_lines(found.start), wanted), folders=folders)
+    separator, columns, above = find_header(found.start, table, wanted)
+    if UNDECODABLE in "".join(columns):
+        require_decodable(file, table, section)
+    own.headings = {tuple(row[: len(columns)]) for row in (*above, columns)}
+    last_rows = [cells(line, separator) for line in found.unended if line.strip()]
+    lengths = {len(row[-1]) for row in last_rows[:-1]}
+    if len(last_rows) > EVEN_ROWS and len(lengths) == 1 and len(last_rows[-1][-1]) < min(lengths):
+        own.cut_off = {tuple(last_rows[-1])}
+    may_break = found.has_open_quote and len(separator) == 1
+    multiline = may_break and has_quoted_line_breaks(file, table, section, separator, len(columns))
+    return Layout("csv", tuple(columns), separator=separator, multiline=multiline, folders=folders)
+
+
+def _spellings(lines: list[str], wanted: Collection[str]) -> tuple[str, ...]:
+    for line in lines:
+        try:
+            return tuple(sorted(key for key in dict(json.loads(line)) if plain(str(key)) in wanted))
+        except (ValueError, TypeError, RecursionError):
+            continue
+    return ()

@@ -1,0 +1,30 @@
+"""Reshape a file's rows with the user's Spark SQL."""
+
+import textwrap
+from urllib.parse import quote
+
+from pyspark.errors import AnalysisException
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from dinflow.core.errors import InputError
+from dinflow.core.sources import SourceFile
+from dinflow.jobs.files.columns import FILE, MALFORMED, as_text, raw_columns
+
+
+def reshaped(rows: DataFrame, query: str, file: SourceFile, section: str) -> DataFrame:
+    """One file at a time, so that the lake knows which rows a corrected file replaces. Malformed rows go around it."""
+    rows.where(F.col(MALFORMED).isNull()).drop(FILE, MALFORMED).createOrReplaceTempView("raw")
+    try:
+        # In brackets, only a query parses: Spark would carry out a command at once.
+        result = rows.sparkSession.sql(f"SELECT * FROM (\n{query.strip().rstrip(';')}\n)")
+        texts = result.select(*(as_text(field).alias(field.name) for field in result.schema))
+    except AnalysisException as error:
+        cause = textwrap.shorten(str(error).partition(" SQLSTATE")[0], 400)
+        raise InputError(
+            f"`{section}.query` fails on {file.location}: {cause} "
+            f"It must be one SELECT from the table `raw`, whose columns are: {', '.join(raw_columns(rows))}."
+        ) from error
+    malformed = rows.where(F.col(MALFORMED).isNotNull()).select(MALFORMED)
+    uri = (file.location.removesuffix(file.path) or "file://") + quote(file.path)
+    return texts.unionByName(malformed, allowMissingColumns=True).withColumn(FILE, F.lit(uri))
