@@ -2,35 +2,44 @@
 
 import re
 from pathlib import Path
+from typing import get_args
 
-import pytest
+from pydantic import BaseModel
+from pydantic_core import to_jsonable_python
 from ruamel.yaml import YAML
 
-from dinflow.core.settings.drn import Drn
-from dinflow.core.settings.learning import Training
-from dinflow.core.settings.operation import Recommend
+from dinflow.core.settings import Settings
 
 ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *ROOT.glob("docs/**/*.md")]
 
 
-def listed_in(page):
-    table = (ROOT / "docs" / page).read_text().partition("| key under")[2].partition("\n\n")[0]
-    return {key: YAML(typ="safe").load(value) for key, value in re.findall(r"^\| `(\w+)` \| (.+?) \|", table, re.M)}
+def defaults(section, prefix=""):
+    found = {}
+    for key, field in section.model_fields.items():
+        kind = field.annotation if field.default is not None else get_args(field.annotation)[0]
+        if isinstance(kind, type) and issubclass(kind, BaseModel):
+            found |= defaults(kind, f"{prefix}{key}.")
+        else:
+            found[prefix + key] = "required" if field.is_required() else to_jsonable_python(field.default)
+    return found
 
 
-@pytest.mark.parametrize("model", [None, "afm", "din", "dien"])
-def test_the_settings_of_training_are_listed_with_their_defaults(model):
-    listed, defaults = listed_in(f"models/{model}.md" if model else "training.md"), Training().model_dump()
-    assert listed == (defaults[model] if model else {k: v for k, v in defaults.items() if not isinstance(v, dict)})
+def test_every_setting_is_listed_with_its_default():
+    listed = {}
+    for heading, rows in re.findall(r"^\| key(.*?)\|.*\n((?:\|.*\n)+)", (ROOT / "docs/settings.md").read_text(), re.M):
+        for prefix in [f"{section}." for section in re.findall(r"`(.+?)`", heading)] or [""]:
+            for key, value in re.findall(r"^\| `(\w+)` \| (.+?) \|", rows, re.M):
+                listed[prefix + key] = YAML(typ="safe").load(value)
+    assert listed == defaults(Settings)
 
 
-@pytest.mark.parametrize(("page", "section"), [("drn", Drn), ("serving", Recommend)])
-def test_so_are_those_of_drn_and_of_recommendations(page, section):
-    assert listed_in(f"{page}.md") == section().model_dump()
-
-
-def test_links_lead_somewhere():
-    pages = [ROOT / "README.md", *ROOT.glob("docs/**/*.md")]
-    links = [page.parent / link for page in pages for link in re.findall(r"\]\(([^#:)]+)[#)]", page.read_text())]
-    assert links
-    assert [link for link in links if not link.exists()] == []
+def test_links_lead_to_a_file_and_a_heading():
+    links = [(page, *link) for page in PAGES for link in re.findall(r"\]\(([^#:)]*)#?([^:)]*)\)", page.read_text())]
+    assert len(links) > 30
+    for page, path, anchor in links:
+        target = page.parent / path if path else page
+        assert target.exists(), (page.name, path)
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings], (page.name, anchor)

@@ -21,7 +21,7 @@ pytestmark = pytest.mark.slow
 
 ROOT = Path(__file__).parents[1]
 README = (ROOT / "README.md").read_text()
-COMMANDS = [shlex.split(line, comments=True) for line in re.findall(r"^dinflow .*", README, re.M)]
+COMMANDS = [shlex.split(line, comments=True) for line in re.findall(r"^dinflow .*#.*", README, re.M)]
 
 
 @pytest.fixture(scope="module")

@@ -24,7 +24,7 @@ FORMATS: dict[str, Format] = {
     ".jsonl": "json",
     ".ndjson": "json",
 }
-# Markers, notes and files that are still being written. They are read only if named outright.
+# Markers, notes and files that are still being written.
 NOT_DATA = (".tmp", ".part", ".crc", ".done", ".md")
 
 

@@ -53,7 +53,7 @@ def _csv(reader: DataFrameReader, locations: list[str], layout: Layout, group: G
         schema=_text_schema(places),
         sep=layout.separator.replace("\\", "\\\\"),
         header=table.columns is None,
-        quote='"' if len(layout.separator) == 1 else "",
+        quote='"' if layout.quoted else "",
         escape='"',
         ignoreLeadingWhiteSpace=True,
         ignoreTrailingWhiteSpace=True,

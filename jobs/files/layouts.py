@@ -17,7 +17,7 @@ from dinflow.core.errors import InputError
 from dinflow.core.settings.data import Table
 from dinflow.core.sources import Format, SourceFile, file_system
 from dinflow.jobs.files.header import cells, find_header, first_lines, plain
-from dinflow.jobs.files.text import UNDECODABLE, has_quoted_line_breaks, require_decodable, survey
+from dinflow.jobs.files.text import UNDECODABLE, has_plain_quotes, has_quoted_line_breaks, require_decodable, survey
 
 EVEN_ROWS = 10  # so many last fields of one length tell that a shorter one was cut
 
@@ -29,6 +29,7 @@ class Layout:
     """Of JSON Lines, whose rows each name their own, only the spellings of those that are wanted."""
     types: tuple[str, ...] = ()
     separator: str = ","
+    quoted: bool = True
     multiline: bool = False
     folders: tuple[str, ...] = ()
     """Wanted names that stand in the path, as `day` does in `day=2024-06-01/`."""
@@ -48,6 +49,8 @@ def group_by_layout(
     """Empty files are left out. `wanted` are the plain names of the columns that the settings speak of."""
     groups: dict[Layout, Group] = defaultdict(Group)
     for file in files:
+        if file.location.rpartition("/")[2].startswith(("_", ".")):
+            raise InputError(f"Spark passes over a file whose name starts with _ or a dot. Rename {file.location}.")
         own = Group([file])
         if file.size and (layout := _layout(file, table, section, wanted, own)):
             groups[layout].files.append(file)
@@ -85,9 +88,12 @@ def _layout(file: SourceFile, table: Table, section: str, wanted: Collection[str
     lengths = {len(row[-1]) for row in last_rows[:-1]}
     if len(last_rows) > EVEN_ROWS and len(lengths) == 1 and len(last_rows[-1][-1]) < min(lengths):
         own.cut_off = {tuple(last_rows[-1])}
-    may_break = found.has_open_quote and len(separator) == 1
-    multiline = may_break and has_quoted_line_breaks(file, table, section, separator, len(columns))
-    return Layout("csv", tuple(columns), separator=separator, multiline=multiline, folders=folders)
+    plain_quotes = found.has_open_quote and separator == "\t" and has_plain_quotes(file, table, section, len(columns))
+    quoted = len(separator) == 1 and not plain_quotes
+    multiline = (
+        quoted and found.has_open_quote and has_quoted_line_breaks(file, table, section, separator, len(columns))
+    )
+    return Layout("csv", tuple(columns), separator=separator, quoted=quoted, multiline=multiline, folders=folders)
 
 
 def _spellings(lines: list[str], wanted: Collection[str]) -> tuple[str, ...]:

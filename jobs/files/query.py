@@ -9,7 +9,7 @@ from pyspark.sql import functions as F
 
 from dinflow.core.errors import InputError
 from dinflow.core.sources import SourceFile
-from dinflow.jobs.files.columns import FILE, MALFORMED, as_text, raw_columns
+from dinflow.jobs.files.columns import FILE, MALFORMED, as_text, raw, raw_columns
 
 
 def reshaped(rows: DataFrame, query: str, file: SourceFile, section: str) -> DataFrame:
@@ -25,6 +25,8 @@ def reshaped(rows: DataFrame, query: str, file: SourceFile, section: str) -> Dat
             f"`{section}.query` fails on {file.location}: {cause} "
             f"It must be one SELECT from the table `raw`, whose columns are: {', '.join(raw_columns(rows))}."
         ) from error
-    malformed = rows.where(F.col(MALFORMED).isNotNull()).select(MALFORMED)
+    # Spark refuses to read a file for that column alone.
+    text = F.coalesce(MALFORMED, *map(raw, raw_columns(rows)[:1])).alias(MALFORMED)
+    malformed = rows.where(F.col(MALFORMED).isNotNull()).select(text)
     uri = (file.location.removesuffix(file.path) or "file://") + quote(file.path)
     return texts.unionByName(malformed, allowMissingColumns=True).withColumn(FILE, F.lit(uri))

@@ -61,7 +61,7 @@ def survey(file: SourceFile, table: Table, section: str) -> Survey:
                     "Write one row, or one JSON object, on each line."
                 )
             whole, _, rest = text.rpartition("\n")
-            start, newest = start or whole, whole or newest
+            start, newest = start or whole, f"{newest[-LONGEST_LINE:]}\n{whole}" if newest else whole
             if '"' in whole and not has_open_quote:
                 has_open_quote = any(line.count('"') % 2 for line in whole.split("\n"))
         else:
@@ -87,6 +87,17 @@ def has_quoted_line_breaks(file: SourceFile, table: Table, section: str, separat
     if found and stray:
         raise InputError(f"Line {stray:,} of {file.location} opens a quote that is not closed. Close or remove it.")
     return found
+
+
+def has_plain_quotes(file: SourceFile, table: Table, section: str, width: int) -> bool:
+    """Many files of tabs quote nothing, so that a title may begin with a quote and never close it."""
+    some_unquoted = False
+    with opened(file, table, section) as lines:
+        for line in filter(str.strip, lines):
+            if line.count("\t") != width - 1:
+                return False
+            some_unquoted |= '\t"' not in f"\t{line}"
+    return some_unquoted
 
 
 def require_decodable(file: SourceFile, table: Table, section: str) -> None:

@@ -72,9 +72,10 @@ CASES = [
     case(
         "long list",
         r"1,001 categories, and the limit is 1,000",
-        file=("_items.csv", "id,tags\ni," + "|".join(map(str, range(1001)))),
-        items={"path": "logs/_items.csv", "id": "id", "category": "tags", "category_separator": "|"},
+        file=("../items.csv", "id,tags\ni," + "|".join(map(str, range(1001)))),
+        items={"path": "items.csv", "id": "id", "category": "tags", "category_separator": "|"},
     ),
+    case("hidden name", r"Rename .*_new.csv", {"path": "logs/_new.csv"}, file=("_new.csv", HEADER + ROWS)),
     case("archive", r"new.zip\. Unpack", file=("new.zip", b"PK\x03\x04\0\0")),
     case("not parquet", r"Cannot read .*new.parquet.*Replace the file", file=("new.parquet", HEADER)),
     case(
