@@ -16,8 +16,9 @@ from dinflow.jobs.build import build_lake, sole_writer
 from dinflow.jobs.build_transitions import build_transitions
 from dinflow.jobs.check import check_input
 from dinflow.jobs.cutoff import cutoff_if_fresh
+from dinflow.jobs.day_choice import Order
 from dinflow.jobs.export import export_samples
-from dinflow.jobs.plan import Order, days_if_fresh
+from dinflow.jobs.plan import days_if_fresh
 from dinflow.jobs.retention import remove_old_days
 
 

@@ -14,6 +14,7 @@ from dinflow.core.settings import Settings
 from dinflow.jobs import plan
 from dinflow.jobs.build_samples import extend_samples
 from dinflow.jobs.catalogue import add_snapshot, read_catalogue
+from dinflow.jobs.day_choice import Order, choose_days
 from dinflow.jobs.forgetting import forget_pending
 from dinflow.jobs.ingest import ingest, write_events
 from dinflow.jobs.keep_out import KeepOut
@@ -21,15 +22,13 @@ from dinflow.jobs.session import job
 from dinflow.jobs.unfinished import blaming_unfinished_files, require_finished_files
 
 
-def build_lake(spark: SparkSession, settings: Settings, order: plan.Order) -> list[date]:
+def build_lake(spark: SparkSession, settings: Settings, order: Order) -> list[date]:
     """Returns the days of the order that have events."""
     with sole_writer(spark, settings) as lake:
         before = lake.manifest()
         if (fresh := plan.days_if_fresh(settings, before, order)) is not None:
             return fresh
-        manifest, chosen = update_lake(
-            spark, lake, before, settings, lambda days: plan.choose_days(days, order, settings)
-        )
+        manifest, chosen = update_lake(spark, lake, before, settings, lambda days: choose_days(days, order, settings))
         lake.publish(manifest)
         return chosen
 

@@ -88,6 +88,8 @@ def _texts_among_numbers(text: Column) -> Column:
 
 
 def _refuse_faults(counts: Row, table: Users, section: str) -> None:
+    if not counts.rows:
+        raise InputError(f"{table.path} holds no rows. Export it again, or take `{section}` out of the settings.")
     if counts.long_ids:
         raise long_id(table.path, section)
     if counts.rounded:

@@ -11,12 +11,13 @@ from dinflow.core.errors import InputError
 from dinflow.core.settings import Settings
 from dinflow.jobs.attribution import settle
 from dinflow.jobs.catalogue import read_catalogue
+from dinflow.jobs.day_choice import MIN_EVENTS
 from dinflow.jobs.events import CLICK, SERVED, context_columns, day_of_time, is_within, kept
 from dinflow.jobs.files.text import survey
-from dinflow.jobs.ingest import take_in
+from dinflow.jobs.intake import take_in
 from dinflow.jobs.origins import Files, input_files
 from dinflow.jobs.paths import path_of
-from dinflow.jobs.plan import MIN_EVENTS, catalogues
+from dinflow.jobs.plan import catalogues
 from dinflow.jobs.session import job
 
 SHOWN_ROWS = 5

@@ -7,7 +7,8 @@ from dinflow.core.errors import InputError
 from dinflow.core.fingerprint import fingerprint
 from dinflow.core.manifest import Day, Manifest
 from dinflow.core.settings import Settings
-from dinflow.jobs.plan import Order, chain, choose_days, is_up_to_date
+from dinflow.jobs.day_choice import Order, choose_days
+from dinflow.jobs.plan import chain, is_up_to_date
 
 
 def cutoff_of(days: dict[date, Day], settings: Settings, day: date | None, until: int | None) -> int:

@@ -4,37 +4,21 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 
 import pyarrow as pa
-from pyspark.sql import DataFrame, Row, SparkSession
+from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from dinflow.core.days import day_of
 from dinflow.core.errors import InputError
-from dinflow.core.fingerprint import fingerprint
 from dinflow.core.lake import Lake
-from dinflow.core.manifest import Day, Manifest, Origin, Partition, Source, Span
+from dinflow.core.manifest import Day, Manifest, Partition
 from dinflow.core.settings import Settings
-from dinflow.core.sources import SourceFile
 from dinflow.jobs.attribution import settle
 from dinflow.jobs.event_store import count_days, count_rows, overlapping, read_events, write_partitions
-from dinflow.jobs.events import CLICK, accepted, rejected
-from dinflow.jobs.keep_out import KeepOut
-from dinflow.jobs.origins import Files, input_files
-from dinflow.jobs.parsing import parse_files
-from dinflow.jobs.paths import path_of, read_folders
+from dinflow.jobs.intake import Intake, take_in
+from dinflow.jobs.origins import input_files
+from dinflow.jobs.paths import read_folders
 from dinflow.jobs.plan import reading_stamp, source_name, unread_files
-from dinflow.jobs.rejects import refuse_if_too_many, refuse_outright
 from dinflow.jobs.rotation import overlaps, replaced_from
-
-
-@dataclass(frozen=True)
-class Intake:
-    """The files that were read, parsed and counted."""
-
-    parsed: DataFrame
-    events: DataFrame
-    """The accepted rows, each with its `source`."""
-    rejects: DataFrame
-    sources: dict[str, Source]
 
 
 @dataclass(frozen=True)
@@ -47,39 +31,6 @@ class Revision:
     replaced: list[Partition]
     cuts: dict[str, int]
     """For the key of a file's earlier reading, the time from which its rows are replaced."""
-
-
-def take_in(spark: SparkSession, files: Files, settings: Settings) -> Intake:
-    parsed = parse_files(spark, files, settings).cache()
-    time = F.when(F.col("reason").isNull(), F.col("time"))
-    totals = parsed.groupBy("file").agg(
-        F.count("*").alias("rows"),
-        F.count("reason").alias("rejected"),
-        F.collect_set("reason").alias("reasons"),
-        F.min(time).alias("first"),
-        F.percentile_approx(time, 0.5, 100).alias("middle"),
-        F.max(time).alias("last"),
-    )
-    by_path = {path_of(row.file): row for row in totals.collect()}
-    sources, keys = {}, {}
-    for file, origin in files.items():
-        name = source_name(file, settings)
-        row = by_path.pop(file.path, None)
-        sources[name] = _source(file, name, origin, row)
-        if row:
-            keys[row.file] = sources[name].key
-            refuse_outright(file, row.reasons, settings, origin)
-    if by_path:
-        raise InputError(f"Cannot match {min(by_path)} to `events.path`. Write the path in its plainest form.")
-    # Table by table, or a few unreadable clicks would hide among many impressions.
-    for origin, of_origin in (("events", F.col("role").isNull()), ("clicks", F.col("role") == CLICK)):
-        own = [one for one in sources.values() if one.origin == origin]
-        rejects, total = sum(one.rejected for one in own), sum(one.rows for one in own)
-        refuse_if_too_many(rejected(parsed.where(of_origin)), rejects, total, settings, origin)
-    lookup = pa.table({"file": pa.array(keys, pa.string()), "source": pa.array(keys.values(), pa.string())})
-    events = accepted(parsed).join(F.broadcast(spark.createDataFrame(lookup)), "file", "inner").drop("file")
-    keep_out = KeepOut(spark, settings)
-    return Intake(parsed, keep_out.events(events), keep_out.rejects(rejected(parsed)), sources)
 
 
 def starting_point(manifest: Manifest, settings: Settings, lake: Lake) -> Manifest:
@@ -187,13 +138,3 @@ def _cuts(spark: SparkSession, lake: Lake, manifest: Manifest, intake: Intake, s
 
 def _days_of(first: int, last: int, settings: Settings) -> tuple[date, date]:
     return day_of(first + settings.day_lead, settings.timezone), day_of(last + settings.day_lead, settings.timezone)
-
-
-def _source(file: SourceFile, name: str, origin: Origin, row: Row | None) -> Source:
-    source = Source(
-        origin=origin, size=file.size, modified=file.modified, key=fingerprint(name, file.size, file.modified)
-    )
-    if row is None:
-        return source
-    span = None if row.first is None else Span(first=row.first, middle=row.middle, last=row.last)
-    return source.model_copy(update={"rows": row.rows, "rejected": row.rejected, "span": span})

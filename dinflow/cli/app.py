@@ -1,5 +1,6 @@
 """The `dinflow` command. Commands import their heavy libraries when they run, so that --help is quick."""
 
+import io
 import os
 import sys
 from collections.abc import Callable
@@ -66,6 +67,8 @@ app = _application()
 def main() -> None:
     """Run a command. A failure that is no fault of the code becomes one message and an exit status."""
     collect_rarely()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     os.environ.setdefault("MLFLOW_LOGGING_LEVEL", "WARNING")
     try:
         app(prog_name="dinflow")

@@ -17,7 +17,8 @@ def build(config: Path, first: date | None, last: date | None) -> list[date]:
 
 def days_if_built(config: Path, first: date | None, last: date | None) -> list[date] | None:
     from dinflow.core.lake import Lake
-    from dinflow.jobs.plan import Order, days_if_fresh
+    from dinflow.jobs.day_choice import Order
+    from dinflow.jobs.plan import days_if_fresh
 
     settings = load_settings(config)
     return days_if_fresh(settings, Lake.of(settings).manifest(), Order(first, last))

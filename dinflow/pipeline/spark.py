@@ -127,6 +127,8 @@ def _submission(settings: Settings, master: str) -> Submission:
         "PYSPARK_DRIVER_PYTHON": sys.executable,
         "SPARK_HOME": _package_folder("pyspark"),
     }
+    if os.environ.get("LC_ALL") in ("C", "POSIX"):
+        environment["LC_ALL"] = "C.UTF-8"  # or Java cannot name a file that has an accent
     if master.startswith("local"):
         environment["SPARK_LOCAL_IP"] = "127.0.0.1"
         conf["spark.sql.sources.parallelPartitionDiscovery.threshold"] = "100000"

@@ -104,7 +104,7 @@ def _add_time(roles: Roles, column: str, form: TimeForm) -> None:
 
 def _label(free: dict[str, list[str]], has_header: bool, undecided: list[str]) -> tuple[str, str | None, str, str]:
     """The column's role and name, a condition on it, and a comment."""
-    binary = [name for name, values in free.items() if values and {*map(str.lower, values)} <= TRUTHS]
+    binary = [name for name, values in free.items() if _is_binary(values)]
     if named := _named("label", binary):
         if len(set(free[named])) == 1:
             undecided.append(
@@ -135,6 +135,12 @@ def _label(free: dict[str, list[str]], has_header: bool, undecided: list[str]) -
         hint = f" {action} holds {', '.join(values)}: if some are not clicks, write a condition, as {condition}."
     undecided.append(f"label: none is set, so every row counts as a click and negatives are sampled.{hint}")
     return "label", None, "", "a column of 0 and 1, or a condition; left out, every row is a click"
+
+
+def _is_binary(values: list[str]) -> bool:
+    """But for a row of totals or units."""
+    odd = sum(value.lower() not in TRUTHS for value in values)
+    return len(values) > 2 * odd and odd <= 1 + len(values) // 1000
 
 
 def _in_sql(column: str) -> str:

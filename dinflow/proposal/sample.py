@@ -30,7 +30,7 @@ def read_sample(table: Table) -> Sample:
     file = max(list_files(table.path, "LOG"), key=lambda file: file.size)
     sample = _parquet(file) if file.format == "parquet" else _text(file, table)
     if not any(sample.columns.values()):
-        raise InputError(f"{file.location} holds no rows. A JSON file must have one object on each line.")
+        raise InputError(f"{file.location} holds no rows{' that are a JSON object each' * (file.format == 'json')}.")
     return sample
 
 

@@ -52,7 +52,7 @@ def survey(file: SourceFile, table: Table, section: str) -> Survey:
         for _ in range(SURVEYED_CHUNKS):
             if not (chunk := stream.read(LONGEST_LINE)):
                 break
-            if "\0" in chunk[:100] and not newest + rest:
+            if not newest + rest and "\0" in chunk.lstrip("\n").partition("\n")[0]:
                 raise wrong_encoding(file.location, table, section)
             text = rest + chunk
             if len(text.partition("\n")[0]) > LONGEST_LINE:

@@ -9,8 +9,8 @@ from dinflow.core.lake import Lake
 from dinflow.core.settings import load_settings
 from dinflow.jobs.build import build_lake
 from dinflow.jobs.check import check_input
+from dinflow.jobs.day_choice import Order
 from dinflow.jobs.export import export_samples
-from dinflow.jobs.plan import Order
 
 EVENTS = {"path": "logs", "user": "user", "item": "item", "time": "time"}
 

@@ -9,7 +9,7 @@ import pytest
 
 from dinflow.core.time_formats import spark_pattern
 from dinflow.jobs.catalogue import read_catalogue
-from dinflow.jobs.ingest import take_in
+from dinflow.jobs.intake import take_in
 from dinflow.jobs.origins import input_files
 from dinflow.jobs.session import job
 from tests.jobs.project import Project

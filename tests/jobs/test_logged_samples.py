@@ -2,7 +2,8 @@
 
 import pytest
 
-from dinflow.jobs.plan import Order, days_if_fresh
+from dinflow.jobs.day_choice import Order
+from dinflow.jobs.plan import days_if_fresh
 from tests.jobs.project import Project, in_order
 from tests.jobs.reference import DAYS, LIMITS, ZONE, days_of, expected_samples, generated_log
 

@@ -13,7 +13,7 @@ import pytest
 from pyspark.sql import functions as F
 
 from dinflow.jobs import values
-from dinflow.jobs.ingest import take_in
+from dinflow.jobs.intake import take_in
 from dinflow.jobs.origins import input_files
 from dinflow.jobs.session import job
 from tests.jobs.project import Project

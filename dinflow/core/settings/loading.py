@@ -65,6 +65,8 @@ def _explain(fault: ErrorDetails) -> str:
     key = ".".join(map(str, fault["loc"]))
     if fault["type"] == "missing":
         return f"{key}: missing; add it."
+    if key == "name" and fault["type"] == "string_pattern_mismatch":
+        return "name: it becomes part of DAG ids, so use only the letters a to z, digits, - and _."
     if fault["type"] == "value_error":
         return f"{key}: {fault['ctx']['error']}."
     if fault["type"] != "extra_forbidden":

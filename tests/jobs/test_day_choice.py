@@ -7,7 +7,7 @@ import pytest
 from dinflow.core.days import day_end
 from dinflow.core.errors import InputError
 from dinflow.core.manifest import Day
-from dinflow.jobs.plan import Order, choose_days, last_complete_day
+from dinflow.jobs.day_choice import Order, choose_days, last_complete_day
 from tests.jobs.project import Project
 
 

@@ -1,0 +1,74 @@
+"""Read input files, count what each holds, and refuse them if too much is unreadable."""
+
+from dataclasses import dataclass
+
+import pyarrow as pa
+from pyspark.sql import DataFrame, Row, SparkSession
+from pyspark.sql import functions as F
+
+from dinflow.core.errors import InputError
+from dinflow.core.fingerprint import fingerprint
+from dinflow.core.manifest import Origin, Source, Span
+from dinflow.core.settings import Settings
+from dinflow.core.sources import SourceFile
+from dinflow.jobs.events import CLICK, accepted, rejected
+from dinflow.jobs.keep_out import KeepOut
+from dinflow.jobs.origins import Files
+from dinflow.jobs.parsing import parse_files
+from dinflow.jobs.paths import path_of
+from dinflow.jobs.plan import source_name
+from dinflow.jobs.rejects import refuse_if_too_many, refuse_outright
+
+
+@dataclass(frozen=True)
+class Intake:
+    """The files that were read, parsed and counted."""
+
+    parsed: DataFrame
+    events: DataFrame
+    """The accepted rows, each with its `source`."""
+    rejects: DataFrame
+    sources: dict[str, Source]
+
+
+def take_in(spark: SparkSession, files: Files, settings: Settings) -> Intake:
+    parsed = parse_files(spark, files, settings).cache()
+    time = F.when(F.col("reason").isNull(), F.col("time"))
+    totals = parsed.groupBy("file").agg(
+        F.count("*").alias("rows"),
+        F.count("reason").alias("rejected"),
+        F.collect_set("reason").alias("reasons"),
+        F.min(time).alias("first"),
+        F.percentile_approx(time, 0.5, 100).alias("middle"),
+        F.max(time).alias("last"),
+    )
+    by_path = {path_of(row.file): row for row in totals.collect()}
+    sources, keys = {}, {}
+    for file, origin in files.items():
+        name = source_name(file, settings)
+        row = by_path.pop(file.path, None)
+        sources[name] = _source(file, name, origin, row)
+        if row:
+            keys[row.file] = sources[name].key
+            refuse_outright(file, row.reasons, settings, origin)
+    if by_path:
+        raise InputError(f"Cannot match {min(by_path)} to `events.path`. Write the path in its plainest form.")
+    # Table by table, or a few unreadable clicks would hide among many impressions.
+    for origin, of_origin in (("events", F.col("role").isNull()), ("clicks", F.col("role") == CLICK)):
+        own = [one for one in sources.values() if one.origin == origin]
+        rejects, total = sum(one.rejected for one in own), sum(one.rows for one in own)
+        refuse_if_too_many(rejected(parsed.where(of_origin)), rejects, total, settings, origin)
+    lookup = pa.table({"file": pa.array(keys, pa.string()), "source": pa.array(keys.values(), pa.string())})
+    events = accepted(parsed).join(F.broadcast(spark.createDataFrame(lookup)), "file", "inner").drop("file")
+    keep_out = KeepOut(spark, settings)
+    return Intake(parsed, keep_out.events(events), keep_out.rejects(rejected(parsed)), sources)
+
+
+def _source(file: SourceFile, name: str, origin: Origin, row: Row | None) -> Source:
+    source = Source(
+        origin=origin, size=file.size, modified=file.modified, key=fingerprint(name, file.size, file.modified)
+    )
+    if row is None:
+        return source
+    span = None if row.first is None else Span(first=row.first, middle=row.middle, last=row.last)
+    return source.model_copy(update={"rows": row.rows, "rejected": row.rejected, "span": span})
