@@ -19,6 +19,7 @@ from dinflow.jobs.origins import Files, input_files
 from dinflow.jobs.paths import path_of
 from dinflow.jobs.plan import catalogues
 from dinflow.jobs.session import job
+from dinflow.jobs.values import is_missing
 
 SHOWN_ROWS = 5
 
@@ -53,7 +54,7 @@ def check_input(spark: SparkSession, settings: Settings) -> dict[str, Any]:
 
 def _count(settled: DataFrame, settings: Settings) -> Row:
     is_event, label, day = ~F.col("duplicate"), F.col("label"), day_of_time(F.col("time"), 0)
-    is_click = F.col("role").eqNullSafe(CLICK)
+    is_click, user = F.col("role").eqNullSafe(CLICK), F.col("user_id")
     unused = F.col("role").eqNullSafe(SERVED) & (label == 0) & F.lit(settings.sampled)
     figures = {
         "stored": F.count("*"),
@@ -64,6 +65,7 @@ def _count(settled: DataFrame, settings: Settings) -> Row:
         "excluded": F.count_if(is_within(settings.excluded) & ~is_click & ~unused),
         "users": F.count_distinct(F.when(is_event, F.col("user_id"))),
         "items": F.count_distinct(F.when(is_event, F.col("item_id"))),
+        "nobody": F.max(F.when(is_event & is_missing(user) & ~user.isin(settings.events.anonymous), user)),
         "positives": F.count_if(is_event & (label == 1)),
         "first_day": F.min(F.when(is_event, day)).cast("string"),
         "last_day": F.max(F.when(is_event, day)).cast("string"),
@@ -98,6 +100,8 @@ def _notes(settings: Settings, counts: Row, has_local_times: bool) -> list[str]:
         notes.append("There is no `events.label`, so every row is a positive and negatives are sampled.")
     elif counts.positives in (0, counts.events):
         notes.append("All rows have the same label, so no model can be trained. Mend `events.label` or `clicks`.")
+    if counts.nobody:
+        notes.append(f"{counts.nobody} counts as one user. If it means nobody, add it to `events.anonymous`.")
     if counts.events < MIN_EVENTS:
         notes.append(f"Training needs at least {MIN_EVENTS} events.")
     return notes

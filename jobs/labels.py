@@ -29,7 +29,7 @@ def with_label(rows: DataFrame, label: str | None, key: str = "events.label") ->
     """Adds LABEL: 1, 0, or null where it cannot be told."""
     if label is None:
         return rows.withColumn(LABEL, F.lit(1))
-    if is_column_name(label) or label in rows.columns:
+    if is_column_name(label) or label.lower() in map(str.lower, rows.columns):
         return rows.withColumn(LABEL, binary(raw(label)))
     typed = rows.select(F.struct("*").alias(TEXT), *_typed(rows, columns_in(label, rows)))
     try:

@@ -13,10 +13,19 @@ EARLIEST_MS = 631_152_000_000
 FURTHEST_AHEAD_MS = 366 * DAY_MS
 
 # What a spreadsheet leaves of a long number: six digits.
-ROUNDED = r"^-?\d([.,]\d{1,5})?E\+\d\d$"
-DATE = r"^\d{4}[-/]\d{1,2}[-/]\d{1,2}"
+ROUNDED = r"^-?\d([.,]\d{1,5})?[Ee]\+\d\d$"
+DATE = r"^(\d{4}[-/]\d{1,2}[-/]\d{1,2}|\d{8}T\d{6})"
+# Forms of ISO 8601 that Spark lacks: the basic one, no seconds before an offset, and a comma before the fraction.
+RESPELLINGS = {
+    r"^(\d+)/(\d+)/": "$1-$2-",
+    r"^(\d{4})(\d\d)(\d\d)T(\d\d)(\d\d)": "$1-$2-$3T$4:$5:",
+    r"([T ]\d\d?:\d\d) ?([Z+-])": "$1:00$2",
+    ",": ".",
+}
+# Spark would take BST for Bangladesh, and CST for Chicago.
+ZONE_LETTERS = r"\d ?(?!(Z|UTC|GMT)$)[A-Za-z]+$"
 COMPACT_DATE = r"^(19|20)\d{6}(\d{6})?$"
-OFFSET = r":\d\d(\.\d+)?\s*([A-Za-z]|[+-]\d)"
+OFFSET = r"(:\d\d|T\d{6})([.,]\d+)?\s*([A-Za-z]|[+-]\d)"
 MISSING = ("", "na", "n/a", "nan", "null", "none", "\\n")
 
 
@@ -32,10 +41,12 @@ def epoch_milliseconds(text: Column, time_format: str | None = None) -> Column:
         .when(count < 10**17, F.floor(count / 1000))
         .otherwise(F.floor(count / 1_000_000))
     )
-    dashed = F.regexp_replace(text, r"^(\d+)/(\d+)/", "$1-$2-")
+    dashed = text
+    for pattern, replacement in RESPELLINGS.items():
+        dashed = F.regexp_replace(dashed, pattern, replacement)
     compact = F.try_to_timestamp(F.rpad(text, 14, "0"), F.lit("yyyyMMddHHmmss"))
     return (
-        F.when(text.rlike(DATE), F.unix_millis(dashed.try_cast("timestamp")))
+        F.when(text.rlike(DATE), F.when(~text.rlike(ZONE_LETTERS), F.unix_millis(dashed.try_cast("timestamp"))))
         .when(text.rlike(COMPACT_DATE), F.unix_millis(compact))
         .otherwise(from_epoch.try_cast("long"))
     )
@@ -48,7 +59,7 @@ def is_possible(moment: Column) -> Column:
 
 
 def is_rounded(text: Column) -> Column:
-    return text.contains("E+") & text.rlike(ROUNDED)
+    return text.contains("+") & text.rlike(ROUNDED)
 
 
 def lacks_offset(text: Column, time_format: str | None) -> Column:
@@ -79,7 +90,7 @@ def is_text(text: Column) -> Column:
 
 
 def is_blank(text: Column) -> Column:
-    return text.isNull() | (F.trim(text) == "")
+    return text.isNull() | F.trim(text).isin("", "\\N")
 
 
 def binary(text: Column) -> Column:

@@ -10,9 +10,9 @@ import pyarrow as pa
 from dinflow.core.errors import InputError
 from dinflow.core.settings.data import Table
 from dinflow.core.sources import SourceFile, list_files
-from dinflow.jobs.files.header import SEPARATORS, cells, first_lines
+from dinflow.jobs.files.header import SEPARATORS, TITLE_LINES, cells, first_lines
 from dinflow.jobs.files.layouts import parquet_file
-from dinflow.jobs.files.text import UNDECODABLE, require_decodable, survey
+from dinflow.jobs.files.text import survey
 
 ROWS = 20_000
 
@@ -21,6 +21,7 @@ ROWS = 20_000
 class Sample:
     columns: dict[str, list[str]]
     """Without the empty values."""
+    rows: int
     separator: str | None = None
     has_header: bool = True
 
@@ -38,14 +39,13 @@ def _parquet(file: SourceFile) -> Sample:
     with parquet_file(file) as parquet:
         rows = next(parquet.iter_batches(ROWS), pa.record_batch([]))
     return Sample(
-        {name: [str(each) for each in values if each is not None] for name, values in rows.to_pydict().items()}
+        {name: [str(each) for each in values if each is not None] for name, values in rows.to_pydict().items()},
+        len(rows),
     )
 
 
 def _text(file: SourceFile, table: Table) -> Sample:
     found = survey(file, table, "events")
-    if UNDECODABLE in found.start:
-        require_decodable(file, table, "events")
     lines = first_lines(found.start, ROWS)
     return _json(lines) if file.format == "json" or not lines else _csv(lines, table.separator)
 
@@ -56,7 +56,7 @@ def _json(lines: list[str]) -> Sample:
         with suppress(ValueError, AttributeError, RecursionError):
             for name, value in json.loads(line).items():
                 columns.setdefault(name, []).extend([] if value is None else [str(value)])
-    return Sample(columns)
+    return Sample(columns, len(lines))
 
 
 def _csv(lines: list[str], stated: str | None) -> Sample:
@@ -66,12 +66,19 @@ def _csv(lines: list[str], stated: str | None) -> Sample:
         return count * (width > 2), width
 
     separator = stated or max(SEPARATORS, key=shape)
-    width = shape(separator)[1]
-    rows = [row for line in lines if len(row := cells(line, separator)) == width]
-    # A title that a spreadsheet has padded to the table's width is mostly empty.
-    rows = rows[next((place for place, row in enumerate(rows) if 2 * sum(map(bool, row)) > width), 0) :]
-    # Every row of a log has a time, which has digits and next to no letters.
-    has_header = not any(sum(map(str.isdigit, cell)) > max(len(cell) / 2, 3) for cell in rows[0])
-    names = rows.pop(0) if has_header else [f"column_{place}" for place in range(1, 1 + width)]
-    columns = {name: [row[place] for row in rows if row[place]] for place, name in enumerate(names) if name}
-    return Sample(columns, separator, has_header)
+    if (width := shape(separator)[1]) < 3:
+        raise InputError("A log needs three columns: a user, an item and a time. If it has them, give --separator.")
+    table = [cells(line, separator) for line in lines]
+    start = next((place for place, row in enumerate(table[:TITLE_LINES]) if len(row) == width and _is_data(row)), 1)
+    # The lowest line above the data that names most of the columns; a title or a row of units names fewer.
+    header = max(reversed(table[:start]), key=lambda row: sum(map(bool, row)), default=[])
+    has_header = sum(map(bool, header)) > max(2, width / 2)
+    names = header if has_header else [f"column_{place}" for place in range(1, 1 + width)]
+    rows = [row for row in table[start:] if len(row) == width]
+    columns = {name: [row[place] for row in rows if row[place]] for place, name in enumerate(names[:width]) if name}
+    return Sample(columns, len(rows), separator, has_header)
+
+
+def _is_data(row: list[str]) -> bool:
+    """Every row of a log has a time, which has digits and next to no letters."""
+    return sum(map(bool, row)) > 2 and any(sum(map(str.isdigit, cell)) > max(len(cell) / 2, 3) for cell in row)

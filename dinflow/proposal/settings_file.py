@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from dinflow.core.errors import InputError
 from dinflow.core.settings.data import Table
-from dinflow.proposal.roles import choose_roles
+from dinflow.proposal.roles import Roles
 from dinflow.proposal.sample import read_sample
 
 ORDER = ("user", "item", "time", "time_format", "label", "request")
@@ -40,7 +40,7 @@ def propose(log: str, config: Path, separator: str | None, encoding: str) -> Pro
         ) from None
     except InputError as error:
         raise InputError(str(error).replace("Set `events.encoding` to", "Give --encoding")) from None
-    roles, folder = choose_roles(sample), config.resolve().parent
+    roles, folder = Roles(sample), config.resolve().parent
     path = log if "://" in log or Path(log).is_absolute() else os.path.relpath(table.path, folder)
     lines = [
         f"name: {_yaml(_name(folder))}",
@@ -59,8 +59,6 @@ def propose(log: str, config: Path, separator: str | None, encoding: str) -> Pro
     if others := [column for column in sample.columns if column not in roles.columns]:
         lines.append("  # Further inputs must be known before the user reacts, or the model only seems good.")
         lines.append(f"  # context: {{{_yaml(others[0])}: category}}  # or number")
-    if roles.has_local_times:
-        roles.undecided.append("timezone: the times have no offset, and are read in UTC. Set it to the log's.")
     text = "\n".join(lines) + "\n" + FOOTER
     folder.mkdir(parents=True, exist_ok=True)
     with config.open("x", encoding="utf-8") as file:

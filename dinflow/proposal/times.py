@@ -9,16 +9,19 @@ from typing import NamedTuple
 DATES = [
     mark.join(order) for mark in "/.-" for year in ("%Y", "%y") for order in (("%d", "%m", year), ("%m", "%d", year))
 ]
-DATES += ["%d %b %Y", "%d-%b-%Y", "%b %d, %Y", "%B %d, %Y", "%d %B %Y", "%Y.%m.%d"]
+DATES += ["%d %b %Y", "%d-%b-%Y", "%b %d, %Y", "%B %d, %Y", "%d %B %Y", "%Y.%m.%d", "%Y-%m-%d", "%Y/%m/%d"]
+DATES += [mark.join(("%y", "%m", "%d")) for mark in "/.-"]
 CLOCKS = ["", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p"]
-ISO = re.compile(r"\d{4}[-/]\d\d?[-/]\d\d?([T ].*)?|(19|20)\d\d[01]\d[0-3]\d(\d{6})?")
-OFFSET = re.compile(r":\d\d(\.\d+)?\s*([A-Za-z]|[+-]\d)")
+ISO = re.compile(
+    r"\d{4}[-/]\d\d?[-/]\d\d?([T ][\d:.,]+ ?(Z|UTC|GMT|[+-][\d:]+)?)?|(19|20)\d\d[01]\d[0-3]\d(\d{6}|T\d{6}\S*)?"
+)
+OFFSET = re.compile(r"(:\d\d|T\d{6})([.,]\d+)?\s*([A-Za-z]|[+-]\d)")
 
 
 class TimeForm(NamedTuple):
     words: str
     formats: list[str] = []
-    """Those that read it, if it needs one. With two, day and month could be swapped."""
+    """Those that read it, if it needs one. With several, the order of its parts is in doubt."""
     is_local: bool = False
     is_date: bool = False
 

@@ -53,11 +53,11 @@ def _csv(reader: DataFrameReader, locations: list[str], layout: Layout, group: G
         schema=_text_schema(places),
         sep=layout.separator.replace("\\", "\\\\"),
         header=table.columns is None,
-        quote='"' if layout.quoted else "",
+        quote='"' if layout.quoting != "none" else "",
         escape='"',
         ignoreLeadingWhiteSpace=True,
         ignoreTrailingWhiteSpace=True,
-        multiLine=layout.multiline or table.encoding.startswith(("utf-16", "utf-32")),
+        multiLine=layout.quoting == "across lines" or table.is_wide_text,
     )
     line = F.concat_ws(layout.separator, *places)
 
@@ -86,7 +86,7 @@ def _json(reader: DataFrameReader, locations: list[str]) -> DataFrame:
 
 
 def _parquet(reader: DataFrameReader, locations: list[str], layout: Layout) -> DataFrame:
-    rows, stored = reader.parquet(*locations), dict(zip(layout.columns, layout.types, strict=True))
+    rows, stored = reader.parquet(*locations), dict(zip(layout.columns, layout.types, strict=False))
 
     def text(field: T.StructField) -> Column:
         if stored[field.name] == "timestamp[ns]" and isinstance(field.dataType, T.LongType):

@@ -6,9 +6,12 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from dinflow.core.settings.data import Table
+from dinflow.jobs.files.text import LONGEST_LINE
 
 SEPARATORS = (",", ";", "\t", "|", "::")
 TITLE_LINES = 30
+
+csv.field_size_limit(LONGEST_LINE)
 
 
 class Header(NamedTuple):

@@ -17,7 +17,8 @@ from dinflow.core.errors import InputError
 from dinflow.core.settings.data import Table
 from dinflow.core.sources import Format, SourceFile, file_system
 from dinflow.jobs.files.header import cells, find_header, first_lines, plain
-from dinflow.jobs.files.text import UNDECODABLE, has_plain_quotes, has_quoted_line_breaks, require_decodable, survey
+from dinflow.jobs.files.quotes import Quoting, quoting_of
+from dinflow.jobs.files.text import survey
 
 EVEN_ROWS = 10  # so many last fields of one length tell that a shorter one was cut
 
@@ -28,9 +29,9 @@ class Layout:
     columns: tuple[str, ...] = ()
     """Of JSON Lines, whose rows each name their own, only the spellings of those that are wanted."""
     types: tuple[str, ...] = ()
+    """Of Parquet: each column's, and then how each leaf is stored."""
     separator: str = ","
-    quoted: bool = True
-    multiline: bool = False
+    quoting: Quoting = "none"
     folders: tuple[str, ...] = ()
     """Wanted names that stand in the path, as `day` does in `day=2024-06-01/`."""
 
@@ -73,27 +74,46 @@ def _layout(file: SourceFile, table: Table, section: str, wanted: Collection[str
     )
     if file.format == "parquet":
         with parquet_file(file) as parquet:
-            schema = parquet.schema_arrow
-        return Layout("parquet", tuple(schema.names), tuple(map(str, schema.types)), folders=folders)
+            schema, stored = parquet.schema_arrow, [leaf.physical_type for leaf in parquet.schema]
+        return Layout("parquet", tuple(schema.names), (*map(str, schema.types), *stored), folders=folders)
     found = survey(file, table, section)
     if not found.start.strip():
         return None
     if file.format == "json":
+        if table.is_wide_text:
+            raise InputError(f"Spark cannot read JSON Lines in {table.encoding}. Convert {file.location} to UTF-8.")
         return Layout("json", _spellings(first_lines(found.start), wanted), folders=folders)
     separator, columns, above = find_header(found.start, table, wanted)
-    if UNDECODABLE in "".join(columns):
-        require_decodable(file, table, section)
+    if (
+        table.columns
+        and (first := [*map(plain, cells(first_lines(found.start)[0], separator))])
+        != (stated := [*map(plain, columns)])
+        and sorted(first) == sorted(stated)
+    ):
+        raise InputError(
+            f"The header of {file.location} has another order than `{section}.columns`. Leave that key out."
+        )
     own.headings = {tuple(row[: len(columns)]) for row in (*above, columns)}
-    last_rows = [cells(line, separator) for line in found.unended if line.strip()]
-    lengths = {len(row[-1]) for row in last_rows[:-1]}
-    if len(last_rows) > EVEN_ROWS and len(lengths) == 1 and len(last_rows[-1][-1]) < min(lengths):
-        own.cut_off = {tuple(last_rows[-1])}
-    plain_quotes = found.has_open_quote and separator == "\t" and has_plain_quotes(file, table, section, len(columns))
-    quoted = len(separator) == 1 and not plain_quotes
-    multiline = (
-        quoted and found.has_open_quote and has_quoted_line_breaks(file, table, section, separator, len(columns))
+    quoting: Quoting = "within lines" if len(separator) == 1 else "none"
+    if quoting != "none" and (found.has_open_quote or table.is_wide_text):
+        quoting = quoting_of(file, table, section, separator, len(columns))
+    if found.unended and _is_cut_off(found.unended, separator, quoting):
+        own.cut_off = {tuple(cells(found.unended[-1], separator))}
+    return Layout("csv", tuple(columns), separator=separator, quoting=quoting, folders=folders)
+
+
+def _is_cut_off(lines: list[str], separator: str, quoting: Quoting) -> bool:
+    """Whether the last one ends within its last field."""
+    if quoting == "within lines" and lines[-1].rpartition(f'{separator}"')[0] and lines[-1].count('"') % 2:
+        return True
+    *before, last = (cells(line, separator)[-1] for line in lines if line.strip())
+    lengths = set(map(len, before))
+    return (
+        len(before) >= EVEN_ROWS
+        and len(lengths) == 1
+        and len(last) < min(lengths)
+        and last.lower() not in ("true", "no")
     )
-    return Layout("csv", tuple(columns), separator=separator, quoted=quoted, multiline=multiline, folders=folders)
 
 
 def _spellings(lines: list[str], wanted: Collection[str]) -> tuple[str, ...]:

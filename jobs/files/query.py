@@ -20,9 +20,8 @@ def reshaped(rows: DataFrame, query: str, file: SourceFile, section: str) -> Dat
         result = rows.sparkSession.sql(f"SELECT * FROM (\n{query.strip().rstrip(';')}\n)")
         texts = result.select(*(as_text(field).alias(field.name) for field in result.schema))
     except AnalysisException as error:
-        cause = textwrap.shorten(str(error).partition(" SQLSTATE")[0], 400)
         raise InputError(
-            f"`{section}.query` fails on {file.location}: {cause} "
+            f"`{section}.query` fails on {file.location}: {cause_of(error)} "
             f"It must be one SELECT from the table `raw`, whose columns are: {', '.join(raw_columns(rows))}."
         ) from error
     # Spark refuses to read a file for that column alone.
@@ -30,3 +29,7 @@ def reshaped(rows: DataFrame, query: str, file: SourceFile, section: str) -> Dat
     malformed = rows.where(F.col(MALFORMED).isNotNull()).select(text)
     uri = (file.location.removesuffix(file.path) or "file://") + quote(file.path)
     return texts.unionByName(malformed, allowMissingColumns=True).withColumn(FILE, F.lit(uri))
+
+
+def cause_of(error: AnalysisException) -> str:
+    return textwrap.shorten(str(error).partition(" SQLSTATE")[0], 400)

@@ -1,11 +1,12 @@
 """A table of the settings as one frame of text, so that no id ever passes through a number."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 from difflib import get_close_matches
 from functools import reduce
 from urllib.parse import quote
 
+from pyspark.errors import AnalysisException
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
@@ -16,7 +17,7 @@ from dinflow.jobs.files.columns import FILE, MALFORMED, raw_columns
 from dinflow.jobs.files.formats import read_files
 from dinflow.jobs.files.header import plain
 from dinflow.jobs.files.layouts import Layout, group_by_layout
-from dinflow.jobs.files.query import reshaped
+from dinflow.jobs.files.query import cause_of, reshaped
 
 
 def read_table(
@@ -25,19 +26,23 @@ def read_table(
     table: Table,
     section: str,
     needed: dict[str, str],
-    conditions: Iterable[str | None] = (),
+    conditions: Sequence[str | None] = (),
 ) -> DataFrame:
     """With FILE and MALFORMED. `needed` maps a setting to the column it names, and `conditions` may name more."""
-    spoken = _names_in(table.query) if table.query else [*needed.values(), *_names_in(*conditions)]
+    spoken = (
+        _names_in(table.query)
+        if table.query
+        else [*needed.values(), *filter(None, conditions), *_names_in(*conditions)]
+    )
     frames = []
     for layout, group in group_by_layout(files, table, section, set(map(plain, spoken))).items():
         for together in [[file] for file in group.files] if table.query else [group.files]:
-            rows = _respelled(_with_folders(read_files(spark, together, layout, group, table), layout), spoken)
-            if table.query:
-                rows, layout_read = reshaped(rows, table.query, together[0], section), None
-            else:
-                layout_read = layout
-            _require(raw_columns(rows), needed, together[0].location, section, layout_read)
+            try:
+                rows = _respelled(_with_folders(read_files(spark, together, layout, group, table), layout), spoken)
+            except AnalysisException as error:
+                raise InputError(f"Spark cannot read {together[0].location}: {cause_of(error)}") from error
+            rows = reshaped(rows, table.query, together[0], section) if table.query else rows
+            _require(raw_columns(rows), needed, together[0].location, section, None if table.query else layout)
             frames.append(rows)
     if not frames:
         names = dict.fromkeys([*needed.values(), FILE, MALFORMED])

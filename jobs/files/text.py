@@ -1,6 +1,5 @@
 """One pass over a text file, before Spark reads it, for what Spark would silently misread."""
 
-import csv
 import io
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,8 +16,6 @@ SURVEYED_CHUNKS = 256  # of that length; the driver must not spend minutes on wh
 UNDECODABLE = "\ufffd"
 PACKED = (".zip", ".7z", ".rar", ".tar", ".tgz", ".xz", ".xls", ".xlsx")
 
-csv.field_size_limit(LONGEST_LINE)
-
 
 @dataclass(frozen=True)
 class Survey:
@@ -30,16 +27,16 @@ class Survey:
 
 
 @contextmanager
-def opened(file: SourceFile, table: Table, section: str, errors: str = "replace") -> Iterator[io.TextIOWrapper]:
-    """By default, undecodable bytes are marked as Spark marks them: in a column that is not used they do no harm."""
+def opened(file: SourceFile, table: Table, section: str, newline: str | None = None) -> Iterator[io.TextIOWrapper]:
     if file.suffix in PACKED:
         raise InputError(f"Cannot read {file.location}. Unpack or convert it to CSV, Parquet or JSON Lines.")
     files, path = file_system(file.location)
     try:
-        with io.TextIOWrapper(files.open_input_stream(path), table.encoding, errors) as stream:
+        with io.TextIOWrapper(files.open_input_stream(path), table.encoding, newline=newline) as stream:
             yield stream
     except UnicodeError as error:
-        raise wrong_encoding(file.location, table, section) from error
+        near = error.object[max(error.start - 20, 0) : error.end + 10] if isinstance(error, UnicodeDecodeError) else b""
+        raise InputError(f"{_wrong_encoding(file, table, section)} Or mend the file near {near!r}.") from error
     except (OSError, pa.ArrowException) as error:
         raise InputError(
             f"{file.location} is damaged or cut short ({error}). Replace the file, or remove it."
@@ -53,7 +50,7 @@ def survey(file: SourceFile, table: Table, section: str) -> Survey:
             if not (chunk := stream.read(LONGEST_LINE)):
                 break
             if not newest + rest and "\0" in chunk.lstrip("\n").partition("\n")[0]:
-                raise wrong_encoding(file.location, table, section)
+                raise InputError(_wrong_encoding(file, table, section))
             text = rest + chunk
             if len(text.partition("\n")[0]) > LONGEST_LINE:
                 raise InputError(
@@ -70,45 +67,15 @@ def survey(file: SourceFile, table: Table, section: str) -> Survey:
     return Survey((start if start.strip("\ufeff \n") else rest).lstrip("\ufeff"), unended, has_open_quote)
 
 
-def has_quoted_line_breaks(file: SourceFile, table: Table, section: str, separator: str, width: int) -> bool:
-    """Reading across lines is kept for files that need it: there, one stray quote swallows many rows."""
-    found, stray = False, None
-    with opened(file, table, section) as stream:
-        rows = csv.reader(stream, delimiter=separator, skipinitialspace=separator != " ", strict=True)
-        while True:
-            line = rows.line_num + 1
-            try:
-                row = next(rows)
-                found |= len(row) == width and rows.line_num > line
-            except csv.Error:
-                stray = stray or (line if rows.line_num > line + 1 else None)
-            except StopIteration:
-                break
-    if found and stray:
-        raise InputError(f"Line {stray:,} of {file.location} opens a quote that is not closed. Close or remove it.")
-    return found
-
-
-def has_plain_quotes(file: SourceFile, table: Table, section: str, width: int) -> bool:
-    """Many files of tabs quote nothing, so that a title may begin with a quote and never close it."""
-    some_unquoted = False
-    with opened(file, table, section) as lines:
-        for line in filter(str.strip, lines):
-            if line.count("\t") != width - 1:
-                return False
-            some_unquoted |= '\t"' not in f"\t{line}"
-    return some_unquoted
-
-
 def require_decodable(file: SourceFile, table: Table, section: str) -> None:
-    """The mark of undecodable bytes may also have been written into the file by an earlier program."""
-    with opened(file, table, section, "strict") as stream:
+    """All of it. Spark marks undecodable bytes, but an earlier program may also have written that mark."""
+    with opened(file, table, section) as stream:
         while stream.read(LONGEST_LINE):
             pass
 
 
-def wrong_encoding(location: str, table: Table, section: str) -> InputError:
-    return InputError(
-        f"{location} is not text in {table.encoding}. "
+def _wrong_encoding(file: SourceFile, table: Table, section: str) -> str:
+    return (
+        f"{file.location} is not text in {table.encoding}. "
         f"Set `{section}.encoding` to the file's, such as cp1252, gbk or utf-16."
     )

@@ -76,6 +76,8 @@ CASES = [
         items={"path": "items.csv", "id": "id", "category": "tags", "category_separator": "|"},
     ),
     case("hidden name", r"Rename .*_new.csv", {"path": "logs/_new.csv"}, file=("_new.csv", HEADER + ROWS)),
+    case("mixed ends", r"different kinds of line break", file=("new.csv", f'{HEADER}u,"i\n2",{NOON},1,1\r\n{ROWS}')),
+    case("columns against a header", r"another order than", {"columns": ["item", "user", "time", "click", "rating"]}),
     case("archive", r"new.zip\. Unpack", file=("new.zip", b"PK\x03\x04\0\0")),
     case("not parquet", r"Cannot read .*new.parquet.*Replace the file", file=("new.parquet", HEADER)),
     case(

@@ -104,3 +104,17 @@ def test_a_catalogue_from_a_spreadsheet_with_an_item_listed_twice(spark, tmp_pat
         ("b", "two lines; €", None),
     ]
     assert [note.partition(", ")[2][:17] for note in notes] == ["1 rows have no id", "1 rows repeat an "]
+
+
+@pytest.mark.parametrize("separator", ["\t", "|"])
+def test_two_stray_quotes_swallow_no_rows(spark, tmp_path, separator):
+    project, titles = Project(spark, tmp_path, {"max_rejected": 0}), ["a", '"Weird story', "b", 'Vinyl 12"', "c"]
+    rows = "".join(f"u{n},i,{NOON},{title}\n" for n, title in enumerate(titles))
+    project.write("log.txt", f"Export\nuser,item,time,title\n{rows}".replace(",", separator))
+    assert read(project, "user_id") == [(f"u{n}",) for n in range(len(titles))]
+
+
+def test_empty_cells_in_a_label_and_a_last_line_that_was_cut_within_quotes(spark, tmp_path):
+    project = Project(spark, tmp_path, {"label": "coalesce(boolean(clicked), false)", "max_rejected": 0.5})
+    project.write("log.csv", f'user,time,clicked,item\na,{NOON},1,"i"\nb,{NOON},,"i"\nc,{NOON},1,"ite')
+    assert read(project, "user_id", "label") == [("a", 1), ("b", 0)]

@@ -96,6 +96,11 @@ def test_times_in_every_spelling(spark, tmp_path):
         **dict.fromkeys(["2024/6/1 20:00", "20240601200000", "1.7172432E9"], NOON),
         **dict.fromkeys(["2024-06-01", "20240601"], NOON - 20 * 3_600_000),
         **dict.fromkeys(["06/01/2024", "2024-13-01", "noon"]),
+        **dict.fromkeys(
+            ["2024-06-01T12:00Z", "2024-06-01T14:00+02:00", "20240601T120000Z", "2024-06-01 12:00:00 UTC"], NOON
+        ),
+        **dict.fromkeys(["2024-06-01 12:00:00 BST", "2024-06-01 08:00:00 PM"]),
+        "2024-06-01 20:00:00,250": NOON + 250,
         "1717243200.25": NOON + 250,
     }
     with job(spark, Project(spark, tmp_path, timezone="Asia/Shanghai").settings):

@@ -62,8 +62,19 @@ def proposed(folder, content, name="log.csv", encoding="utf-8"):
             | {"user": "user", "item": "item", "time": "time"},
             ["user", "item", "label"],
         ),
+        (
+            "Clicks, shop, one, 2024\nuser,item,created_at,event_time,clicked\n"
+            + rows("{u},{i},{s},{s},{b}").replace(",0\n", ",\n"),
+            {"user": "user", "item": "item", "time": "event_time", "label": "coalesce(boolean(clicked), false)"},
+            ["time", "label"],
+        ),
+        (
+            "user,item,time,label\n" + rows("{u},{i},{t:%y/%m/%d},{b}").replace(",0\n", ",-1\n"),
+            {"user": "user", "item": "item", "time": "time", "label": "label > 0"},
+            ["time_format", "label", "timezone"],
+        ),
     ],
-    ids=["impressions", "clicks", "a spreadsheet", "day or month", "no header"],
+    ids=["impressions", "clicks", "a spreadsheet", "day or month", "no header", "rivals and blanks", "year or day"],
 )
 def test_a_table(tmp_path, content, expected, undecided):
     assert proposed(tmp_path, content) == (expected, undecided)

@@ -25,6 +25,11 @@ class Table(Section):
     columns: list[str] | None = Field(None, min_length=1)
     query: str | None = Field(None, min_length=1)
 
+    @property
+    def is_wide_text(self) -> bool:
+        """Spark cannot split such a file into lines before it decodes them."""
+        return self.encoding.startswith(("utf-16", "utf-32"))
+
     @field_validator("separator")
     @classmethod
     def _as_meant(cls, separator: str | None) -> str | None:

@@ -1,0 +1,35 @@
+"""What a column's name says of its role."""
+
+import re
+from collections.abc import Iterable
+
+# Likeliest first. A name's words are compared, less `id` and the like.
+NAMES = {
+    "user": "user uid userid customer visitor reviewer member account client buyer person reader cust u",
+    "item": "item iid itemid product article video movie news asin sku song track book content ad adgroup goods "
+    "listing post doc game business app i",
+    "time": "timestamp time ts datetime created date day",
+    "request": "request impression",
+    "label": "label click clicked clk target y converted purchased liked",
+    "rating": "rating overall stars score",
+    "action": "action event behavior behaviour type",
+}
+FILLERS = {"id", "is", "has", "key", "no", "code", "at", "ms", "unix", "event", "pseudo"}
+
+
+def words(name: str) -> list[str]:
+    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+", name)]
+
+
+def named(role: str, columns: Iterable[str]) -> list[str]:
+    """Likeliest first: a whole name comes before a last word, as in `click_article_id`."""
+    known, matches = NAMES[role].split(), []
+    for place, name in enumerate(columns):
+        own = [word for word in words(name) if word not in FILLERS] or words(name)
+        if own and own[-1] in known:
+            matches.append((len(own) > 1, known.index(own[-1]), place, name))
+    return [match[-1] for match in sorted(matches)]
+
+
+def in_sql(column: str) -> str:
+    return column if re.fullmatch(r"[A-Za-z_]\w*", column, re.ASCII) else "`" + column.replace("`", "``") + "`"

@@ -1,0 +1,55 @@
+"""What the quotes of a CSV file mean. Spark must be told: when it reads across lines, a stray one swallows rows."""
+
+import csv
+from collections.abc import Iterable, Iterator
+from typing import Literal
+
+from dinflow.core.errors import InputError
+from dinflow.core.settings.data import Table
+from dinflow.core.sources import SourceFile
+from dinflow.jobs.files.text import opened
+
+Quoting = Literal["none", "within lines", "across lines"]
+
+
+def quoting_of(file: SourceFile, table: Table, section: str, separator: str, width: int) -> Quoting:
+    """Refuses a file that must be read across lines and would lose rows that way."""
+    has_breaks, stray, endings, line, quoted = False, 0, set(), 1, 0
+    with opened(file, table, section, newline="") as stream:
+        for row, lines in _records(stream, separator):
+            # Lines that are each a whole row only seem to be one, as between `"Weird` and `Vinyl 12"`.
+            is_one = len(row) == width and any(each.count(separator) != width - 1 for each in lines)
+            if len(lines) > 1:
+                has_breaks, stray = has_breaks or is_one, stray or (0 if is_one else line)
+            endings.add(lines[-1][len(lines[-1].rstrip("\r\n")) :])
+            quoted += sum(f'{separator}"' in separator + each for each in lines)
+            line += len(lines)
+    if not (has_breaks or table.is_wide_text):
+        # Many files of tabs quote nothing, so that a title may begin with a quote and never close it.
+        return "none" if separator == "\t" and 2 * quoted < line else "within lines"
+    if stray:
+        raise InputError(f"Line {stray:,} of {file.location} opens a quote that is not closed. Close or remove it.")
+    if len(endings - {""}) > 1:
+        raise InputError(f"The rows of {file.location} end in different kinds of line break. Save it with one kind.")
+    return "across lines"
+
+
+def _records(stream: Iterable[str], separator: str) -> Iterator[tuple[list[str], list[str]]]:
+    """Each one's fields, or none if its quotes are wrong, and its lines."""
+    lines: list[str] = []
+
+    def remembered() -> Iterator[str]:
+        for line in stream:
+            lines.append(line)
+            yield line
+
+    rows = csv.reader(remembered(), delimiter=separator, skipinitialspace=separator != " ", strict=True)
+    while True:
+        try:
+            row = next(rows)
+        except csv.Error:
+            row = []
+        except StopIteration:
+            return
+        yield row, lines
+        lines = []
