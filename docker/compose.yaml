@@ -1,4 +1,4 @@
-# docs/docker.md says how to start this.
+# docs/scaling.md says how to start this.
 name: dinflow
 
 x-environment: &environment

@@ -31,7 +31,7 @@ def run(arguments: Namespace) -> dict[str, Any]:
         with sole_writer(session.getOrCreate(), settings):
             return {}
     if arguments.command == "retention":
-        return {"days": [day.isoformat() for day in remove_old_days(session.getOrCreate(), settings)]}
+        return {"days": [day.isoformat() for day in remove_old_days(session.getOrCreate(), settings, arguments.day)]}
     if arguments.command == "transitions":
         when = arguments.day, arguments.until
         cutoff = cutoff_if_fresh(settings, Lake.of(settings).manifest(), *when)

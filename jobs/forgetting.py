@@ -5,6 +5,7 @@ from datetime import date
 from pyspark.sql import SparkSession
 from pyspark.sql import functions as F
 
+from dinflow.core.errors import InputError
 from dinflow.core.forgotten import Forgotten
 from dinflow.core.lake import Lake
 from dinflow.core.manifest import Manifest
@@ -19,14 +20,20 @@ from dinflow.jobs.paths import read_folders
 
 def forget_pending(spark: SparkSession, lake: Lake, settings: Settings) -> None:
     """Carry out the lists that the lake has not. Every writer does, so a `forget` that was killed is not lost."""
-    before = lake.manifest()
-    if not (pending := Forgotten(settings).lists()[len(before.forgettings) :]):
+    before, forgotten = lake.manifest(), Forgotten(settings)
+    lists = forgotten.lists()
+    if lost := before.forgettings.keys() - lists.keys():
+        raise InputError(
+            f"The list of forgotten users {min(lost)} is missing, so they would be read again. "
+            f"Copy it into {forgotten.location}, from beside the lake's old place or from a backup."
+        )
+    if not (pending := [name for name in lists if name not in before.forgettings]):
         return
-    keep_out = KeepOut(spark, settings, pending)
+    keep_out = KeepOut(spark, settings, [lists[name] for name in pending])
     # A new lake cannot tell what models learned from the one before it.
     first = _first_day(spark, lake, before, keep_out) if before.events else date.min
     manifest = _without(spark, lake, before, keep_out)
-    manifest = manifest.model_copy(update={"forgettings": before.forgettings + [first] * len(pending)})
+    manifest = manifest.model_copy(update={"forgettings": before.forgettings | dict.fromkeys(pending, first)})
     manifest = manifest.model_copy(update={"days": plan.chain(manifest, settings), "transitions": []})
     built = before.samples[-1].last_day if before.samples else date.min
     lake.publish(extend_samples(spark, lake, manifest, settings, built), grace_seconds=0)

@@ -17,9 +17,9 @@ class Expiry(NamedTuple):
     """Old enough to go, but the newest day's training reads them."""
 
 
-def expiry(settings: Settings, manifest: Manifest) -> Expiry:
-    """Age counts from the newest day that is built, so that a pipeline that has stopped loses nothing."""
-    built = manifest.built_days()
+def expiry(settings: Settings, manifest: Manifest, trained: date | None) -> Expiry:
+    """Age counts from the newest day that is trained, so that a pipeline that a bad day has stopped loses nothing."""
+    built = [day for day in manifest.built_days() if trained and day <= trained]
     if not settings.retention.days or not built:
         return Expiry([], manifest.horizon, [])
     if manifest.stamps.get("events") != reading_stamp(settings) or chain(manifest, settings) != manifest.days:

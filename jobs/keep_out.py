@@ -15,7 +15,7 @@ BOUNDARIES = ('"', r"[,;|\t]|::", r"[^\w.@+-]")
 class KeepOut:
     def __init__(self, spark: SparkSession, settings: Settings, lists: list[str] | None = None) -> None:
         """By default, those of every list."""
-        lists = lists or Forgotten(settings).lists()
+        lists = lists or list(Forgotten(settings).lists().values())
         self._hashes = spark.read.schema("hash string").parquet(*map(literal, lists)) if lists else None
 
     def others(self, rows: DataFrame, user: str) -> DataFrame:

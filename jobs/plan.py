@@ -109,7 +109,7 @@ def is_up_to_date(settings: Settings, manifest: Manifest) -> bool:
     return (
         stamps == manifest.stamps
         and manifest.excluded == settings.excluded
-        and len(manifest.forgettings) >= len(Forgotten(settings).lists())
+        and manifest.forgettings.keys() == Forgotten(settings).names()
         and not unread_files(settings, manifest)
         and not _windows_have_closed(settings, manifest)
     )

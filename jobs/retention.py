@@ -16,11 +16,11 @@ from dinflow.jobs.horizon import expiry
 from dinflow.jobs.sequences import BEHAVIOUR
 
 
-def remove_old_days(spark: SparkSession, settings: Settings) -> list[date]:
+def remove_old_days(spark: SparkSession, settings: Settings, trained: date | None) -> list[date]:
     """Gives the days. Their files go with the usual delay, since a training may be reading them."""
     with sole_writer(spark, settings) as lake:
         manifest = lake.manifest()
-        days, horizon, _ = expiry(settings, manifest)
+        days, horizon, _ = expiry(settings, manifest, trained)
         lake.publish(_from(spark, lake, manifest, settings, horizon) if days else manifest)
         return days
 

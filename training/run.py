@@ -65,6 +65,7 @@ def train_and_register(
             recipe=recipe(window.settings, model),
             parent=parent,
             forgettings=window.forgettings,
+            data_changed=window.changed,
         )
 
 

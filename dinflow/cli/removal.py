@@ -37,7 +37,7 @@ def forget(users: Users, config: Config = DEFAULT_CONFIG, as_json: AsJson = Fals
         lines.append(
             f"Versions of {name}-{policy} that still hold them: {', '.join(str(v.version) for v in versions)}."
         )
-    advice = "Train new ones, then delete these in MLflow or let retention remove them."
+    advice = "Train new ones, then let `retention.versions` remove these with their files."
     console.print("\n".join([*lines, advice if holders else "No version holds them."]), soft_wrap=True)
 
 
@@ -45,13 +45,14 @@ def retention(config: Config = DEFAULT_CONFIG, dry_run: DryRun = False, as_json:
     """Remove old days from the lake, and old versions, as `retention` in the settings says."""
     from dinflow.core.lake import Lake
     from dinflow.jobs.horizon import expiry
-    from dinflow.pipeline.retention import remove_old_files, remove_old_versions
+    from dinflow.pipeline.retention import newest_trained_day, remove_old_files, remove_old_versions
     from dinflow.pipeline.spark import submit
 
     settings = load_settings(config)
-    days, horizon, spared = expiry(settings, Lake.of(settings).manifest())
+    trained = newest_trained_day(settings)
+    days, horizon, spared = expiry(settings, Lake.of(settings).manifest(), trained)
     if days and not dry_run:
-        days = [date.fromisoformat(day) for day in submit(config, "retention", {})["days"]]
+        days = [date.fromisoformat(day) for day in submit(config, "retention", {"--day": trained})["days"]]
     files = remove_old_files(settings, horizon, dry_run) if settings.retention.days else []
     versions = remove_old_versions(settings, dry_run)
     if as_json:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import date
 from statistics import median
 
+from dinflow.core.days import DAY_MS
 from dinflow.core.errors import InputError
 from dinflow.core.manifest import Manifest
 from dinflow.core.registry import Version
@@ -42,18 +43,24 @@ def refuse_bad_days(settings: Settings, manifest: Manifest, champion: Version | 
 
     def vouched_for(day: date) -> bool:
         whole = settings.end_of(day) <= champion.until if champion.until > settings.start_of(day) else True
-        learned = day <= champion.day and whole and manifest.days[day].changed <= champion.created
+        learned = (
+            day <= champion.day and whole and manifest.days[day].changed <= (champion.data_changed or champion.created)
+        )
         return learned or day in settings.quality.accept
 
+    def kept_share(day: date) -> float:
+        return max(1 - sum(until - start for start, until in settings.excluded_on(day)) / DAY_MS, 0.01)
+
     days = [figures for figures in daily_figures(manifest) if figures.day <= last]
-    if not (bad := bad_days(days, vouched_for, lambda day: bool(settings.excluded_on(day)))):
+    if not (bad := bad_days(days, vouched_for, kept_share)):
         return
     told = [f"{day} is unlike the days before it: {'; '.join(faults)}." for day, faults in bad.items()]
     more = [f"So are {len(told) - SHOWN_DAYS} more days."] if len(told) > SHOWN_DAYS else []
     raise InputError(
         " ".join([*told[:SHOWN_DAYS], *more])
         + f" Nothing was trained. Mend the log, or add to the settings `quality: {{exclude: [{min(bad)}]}}` to leave "
-        f"the day out, or `quality: {{accept: [{min(bad)}]}}` if it is right."
+        f"the day out, or `quality: {{accept: [{min(bad)}]}}` if it is right. "
+        "In Airflow, then clear the run's Spark task with those downstream."
     )
 
 
@@ -68,15 +75,15 @@ def daily_figures(manifest: Manifest) -> list[Figures]:
 
 
 def bad_days(
-    days: list[Figures], vouched_for: Callable[[date], bool], shortened: Callable[[date], bool]
+    days: list[Figures], vouched_for: Callable[[date], bool], kept_share: Callable[[date], float]
 ) -> dict[date, list[str]]:
-    """Each day is held against the earlier ones that were neither bad nor partly excluded."""
+    """Each day is held against the earlier ones that were neither bad nor much shortened by an exclusion."""
     good: list[Figures] = []
     bad = {}
     for today in days:
-        if not vouched_for(today.day) and (faults := _faults(today, _usual(good), shortened(today.day))):
+        if not vouched_for(today.day) and (faults := _faults(today, _usual(good), kept_share(today.day))):
             bad[today.day] = faults
-        elif not shortened(today.day):
+        elif kept_share(today.day) > 0.9:
             good.append(today)
     return bad
 
@@ -91,16 +98,18 @@ def _usual(good: list[Figures]) -> list[Figures]:
     return usual
 
 
-def _faults(today: Figures, usual: list[Figures], shortened: bool) -> list[str]:
+def _faults(today: Figures, usual: list[Figures], kept_share: float) -> list[str]:
     """`usual` is newest first."""
     if len(usual) < FEWEST_DAYS:
         return []
     faults = []
     for name, matters in LEAST_CHANGE.items():
         count, counts = getattr(today, name), [getattr(each, name) for each in usual]
-        if abs(count - median(counts)) < matters or (shortened and count < median(counts)):
-            continue
-        if _is_far(math.log(count), [*map(math.log, counts)], median(counts) ** -0.5, 2):
+        # Squared, because the hours that are excluded may be the busiest.
+        whole = max(count, min(count / kept_share**2, median(counts)))
+        if abs(whole - median(counts)) >= matters and _is_far(
+            math.log(whole), [*map(math.log, counts)], median(counts) ** -0.5, 2
+        ):
             faults.append(f"{count:,} {name}, against {_range(counts, '{:,.0f}')}")
     usual = [each for each in usual if each.users >= ENOUGH_USERS]
     if today.users < ENOUGH_USERS or len(usual) < FEWEST_DAYS:

@@ -1,15 +1,17 @@
 """The users who are kept out of the lake, as hashes of their ids.
 
-The lists lie beside the lake and not in it, so that they outlive a lake that is deleted and built again.
+The lists lie beside the lake and under `home`, so that they outlive a lake that is deleted or set to another place.
 """
 
 import hashlib
 from collections.abc import Iterable
+from uuid import uuid4
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 from pyarrow import fs
 
+from dinflow.core.fingerprint import fingerprint
 from dinflow.core.settings import Settings
 from dinflow.core.sources import file_system
 
@@ -21,25 +23,38 @@ def user_hash(user: str) -> str:
 
 class Forgotten:
     def __init__(self, settings: Settings) -> None:
-        self._location = f"{settings.lake_location}-forgotten"
-        self._files, self._root = file_system(self._location)
+        self.location = f"{settings.lake_location}-forgotten"
+        self._places = list(dict.fromkeys([self.location, str(settings.home / "lake-forgotten")]))
 
-    def lists(self) -> list[str]:
-        """The location of each, oldest first: Parquet with the column `hash`."""
-        return [f"{self._location}/{name}" for name in self._names()]
+    def names(self) -> set[str]:
+        return {name for place in self._places for name in _names_at(place)}
 
-    def hashes(self) -> set[str]:
-        tables = (pq.read_table(f"{self._root}/{name}", filesystem=self._files) for name in self._names())
-        return {each for table in tables for each in table["hash"].to_pylist()}
+    def lists(self) -> dict[str, str]:
+        """By name, each one's location beside the lake, where Spark's workers read it: Parquet with `hash`."""
+        names = self.names()
+        for name in names - set.intersection(*map(_names_at, self._places)):
+            self._write(name, self._read(name))
+        return {name: f"{self.location}/{name}" for name in sorted(names)}
 
     def add(self, users: Iterable[str]) -> int:
         """Gives how many are new. Only for the holder of the lake's lock."""
-        if new := sorted(set(map(user_hash, users)) - self.hashes()):
-            self._files.create_dir(self._root)
-            pq.write_table(pa.table({"hash": new}), f"{self._root}/.draft", filesystem=self._files)
-            self._files.move(f"{self._root}/.draft", f"{self._root}/{len(self._names()) + 1:06}.parquet")
+        known = {each for name in self.names() for each in self._read(name)["hash"].to_pylist()}
+        if new := sorted(set(map(user_hash, users)) - known):
+            self._write(f"{fingerprint(new)}.parquet", pa.table({"hash": new}))
         return len(new)
 
-    def _names(self) -> list[str]:
-        listing = self._files.get_file_info(fs.FileSelector(self._root, allow_not_found=True))
-        return sorted(entry.base_name for entry in listing if entry.extension == "parquet")
+    def _read(self, name: str) -> pa.Table:
+        files, root = file_system(next(place for place in self._places if name in _names_at(place)))
+        return pq.read_table(f"{root}/{name}", filesystem=files)
+
+    def _write(self, name: str, hashes: pa.Table) -> None:
+        for files, root in map(file_system, self._places):
+            files.create_dir(root)
+            pq.write_table(hashes, draft := f"{root}/.{uuid4().hex}", filesystem=files)
+            files.move(draft, f"{root}/{name}")
+
+
+def _names_at(place: str) -> set[str]:
+    files, root = file_system(place)
+    listing = files.get_file_info(fs.FileSelector(root, allow_not_found=True))
+    return {entry.base_name for entry in listing if entry.extension == "parquet"}

@@ -115,8 +115,8 @@ class Manifest(BaseModel):
     remainder: Remainder | None = None
     excluded: list[tuple[int, int]] = []
     """The spans of time whose events are marked as left out."""
-    forgettings: list[date | None] = []
-    """For each list of users that is forgotten, the first day that knew any of them."""
+    forgettings: dict[str, date | None] = {}
+    """For each list of forgotten users, in the order of forgetting, the first day that knew any of them."""
     tails: list[Partition] = []
     """A cache: every user's newest behaviours at the end of the newest partitions of samples."""
     transitions: list[Transitions] = []

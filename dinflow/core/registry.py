@@ -58,6 +58,8 @@ class Version:
     format: int = MODEL_FORMAT
     forgettings: int = 0
     """How many lists of users the lake had forgotten when it was trained."""
+    data_changed: int = 0
+    """When the lake last found a change in its days, in epoch milliseconds."""
     exclusions: str = ""
     """Of a DRN: a fingerprint of the times before `until` that were excluded."""
 
@@ -156,6 +158,7 @@ class Registry(Store):
         parent: Version | None = None,
         until: int = 0,
         forgettings: int = 0,
+        data_changed: int = 0,
         exclusions: str = "",
     ) -> Version:
         """Add a version, or return the one that this model, day and fingerprint already have."""
@@ -171,6 +174,7 @@ class Registry(Store):
             "recipe": recipe,
             "format": str(MODEL_FORMAT),
             "forgettings": str(forgettings),
+            "data_changed": str(data_changed),
         }
         if until:
             tags |= {"until": str(until), "exclusions": exclusions}

@@ -11,7 +11,7 @@ from dinflow.core.locks import lock
 from dinflow.core.promotions import Record
 from dinflow.core.registry import Registry, Version
 from dinflow.core.settings import Settings, load_settings
-from dinflow.pipeline.quality import check_days
+from dinflow.pipeline.quality import check_days, require_removals
 from dinflow.pipeline.spark import submit
 from dinflow.training.runtime import start_tensorflow
 
@@ -63,6 +63,7 @@ def _open(settings: Settings, cutoff: int) -> tuple["ReplayWindow", Registry, st
     from dinflow.training.drn.lineage import recipe
     from dinflow.training.drn.window import ReplayWindow
 
+    require_removals(settings)
     window = ReplayWindow(settings, cutoff)
     snapshots = [snapshot and snapshot.fingerprint for snapshot in (window.items, window.users)]
     return window, Registry(settings, "drn"), fingerprint(recipe(settings), window.data_fingerprint, snapshots)

@@ -71,7 +71,7 @@ def read_users(file: Path) -> set[str]:
 
 
 def holds_forgotten_users(version: Version, manifest: Manifest) -> bool:
-    return any(first and first <= version.day for first in manifest.forgettings[version.forgettings :])
+    return any(first and first <= version.day for first in [*manifest.forgettings.values()][version.forgettings :])
 
 
 def erase_feedback(settings: Settings, users: set[str]) -> int:

@@ -1,10 +1,23 @@
-"""The check before each training."""
+"""The checks before each training."""
 
 from datetime import date
 
 from dinflow.core.bad_days import refuse_bad_days
+from dinflow.core.errors import InputError
+from dinflow.core.forgotten import Forgotten
 from dinflow.core.lake import Lake
 from dinflow.core.registry import CHAMPION, Registry
+from dinflow.core.settings import Settings
+
+
+def require_removals(settings: Settings) -> None:
+    """Only a build takes things out of the samples, and a training may be cleared without its build."""
+    manifest = Lake.of(settings).manifest()
+    if manifest.excluded != settings.excluded or Forgotten(settings).names() - manifest.forgettings.keys():
+        raise InputError(
+            "`quality.exclude` or the forgotten users have changed since the lake was built. "
+            "Clear this run's Spark task with those downstream, or use `dinflow run`."
+        )
 
 
 def check_days(registry: Registry, last: date) -> None:

@@ -10,7 +10,16 @@ from dinflow.core.registry import CHECKPOINT, EXTERNAL, Policy, Registry, Versio
 from dinflow.core.settings import Settings
 from dinflow.core.sources import SourceFile
 from dinflow.jobs.plan import source_name
-from dinflow.training.lineage import distrusted
+
+FILES_TAG = "files"
+
+
+def newest_trained_day(settings: Settings) -> date | None:
+    """The ranker's, or else DRN's."""
+    for registry in existing_registries(settings).values():
+        if days := [version.day for version in registry.versions() if version.model != EXTERNAL]:
+            return max(days)
+    return None
 
 
 def remove_old_versions(settings: Settings, dry_run: bool) -> dict[Policy, list[Version]]:
@@ -20,7 +29,10 @@ def remove_old_versions(settings: Settings, dry_run: bool) -> dict[Policy, list[
         with promotions(registry) as state:
             removed[policy] = _expired(registry, state)
             for version in [] if dry_run else removed[policy]:
-                _remove(registry, version)
+                registry.client.delete_model_version(registry.name, str(version.version))
+        # After the versions: a crash may leave files for the next time, but never a version without them.
+        if not dry_run:
+            _remove_files_without_a_version(registry)
     return removed
 
 
@@ -41,6 +53,8 @@ def remove_old_files(settings: Settings, horizon: date, dry_run: bool) -> list[P
 
 
 def _expired(registry: Registry, state: Promotions) -> list[Version]:
+    from dinflow.training.lineage import distrusted
+
     versions = registry.versions()
     own = sorted((each for each in versions if each.model != EXTERNAL), key=lambda each: (each.age_order, each.version))
     untrusted, target = distrusted(versions, state.records), state.rollback_target()
@@ -58,15 +72,18 @@ def _is_in_use(registry: Registry, version: Version) -> bool:
     return bool(aliased) or len(registry.client.search_model_versions(f"run_id = '{version.run_id}'")) > 1
 
 
-def _remove(registry: Registry, version: Version) -> None:
-    """The version goes first: a crash may leave files behind, but never a version without them."""
-    client = registry.client
-    run = client.get_run(version.run_id)
-    client.delete_model_version(registry.name, str(version.version))
-    _artifacts(run.info.artifact_uri).delete_artifacts(CHECKPOINT)
-    for output in run.outputs.model_outputs if run.outputs else []:
-        _artifacts(client.get_logged_model(output.model_id).artifact_location).delete_artifacts()
-        client.delete_logged_model(output.model_id)
+def _remove_files_without_a_version(registry: Registry) -> None:
+    """Also those of a training that was killed, and of a version that was deleted in MLflow."""
+    client, trainings = registry.client, "attributes.status != 'RUNNING' and tags.start LIKE '%'"
+    for run in client.search_runs([registry.experiment_id], trainings, max_results=50_000):
+        run_id = run.info.run_id
+        if FILES_TAG in run.data.tags or client.search_model_versions(f"run_id = '{run_id}'"):
+            continue
+        _artifacts(run.info.artifact_uri).delete_artifacts(CHECKPOINT)
+        for model in client.search_logged_models([registry.experiment_id], f"source_run_id = '{run_id}'"):
+            _artifacts(model.artifact_location).delete_artifacts()
+            client.delete_logged_model(model.model_id)
+        client.set_tag(run_id, FILES_TAG, "removed by retention")
 
 
 def _artifacts(uri: str) -> Any:

@@ -31,10 +31,13 @@ def arrived(config: str, day: str) -> bool:
 def spark_job(config: str, command: str, options: dict[str, object], master: str | None) -> dict[str, Any] | None:
     """How to submit it. None if the lake already has what a build would add."""
     from dinflow.pipeline.build import days_if_built
+    from dinflow.pipeline.retention import newest_trained_day
     from dinflow.pipeline.spark import submission
 
     if command == "build" and days_if_built(Path(config), None, date.fromisoformat(str(options["--day"]))):
         return None
+    if command == "retention":
+        options = {"--day": newest_trained_day(load_settings(Path(config)))}
     return asdict(submission(Path(config), command, options, master))
 
 

@@ -20,10 +20,11 @@ def train(
     """With `cold_day`, the version owes nothing to an earlier day's: it starts cold on that day, and warm after."""
     collect_rarely()
     from dinflow.core.registry import Registry
-    from dinflow.pipeline.quality import check_days
+    from dinflow.pipeline.quality import check_days, require_removals
     from dinflow.training.data.window import Window
     from dinflow.training.lineage import work_fingerprint
 
+    require_removals(settings)
     window, registry = Window(settings, day), Registry(settings)
     # A backfill and the daily run may ask for the same work: the second waits, then finds it done.
     with lock(settings, f"train-{model}-{day}"):

@@ -22,8 +22,8 @@ def log(days, seed=0, size=20_000, weekend=1.0, growth=1.0, rate=0.05):
     return figures
 
 
-def found(days, accepted=(), shortened=()):
-    return bad_days(days, accepted.__contains__, shortened.__contains__)
+def found(days, accepted=(), kept=1):
+    return bad_days(days, accepted.__contains__, lambda day: kept if day == days[-1].day else 1)
 
 
 def scaled(day, factor):
@@ -59,4 +59,5 @@ def test_a_bad_day_does_not_make_the_next_one_like_it_usual_unless_it_is_accepte
 
 def test_a_partly_excluded_day_may_be_small_but_not_large():
     *days, last = log(12)
-    assert [bool(found([*days, scaled(last, by)], shortened=[last.day])) for by in (0.1, 10)] == [False, True]
+    cases = {(0.1, 0.3): False, (10, 0.3): True, (0.1, 0.99): True}
+    assert {(by, kept): bool(found([*days, scaled(last, by)], kept=kept)) for by, kept in cases} == cases

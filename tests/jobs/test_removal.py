@@ -98,9 +98,14 @@ def test_a_forgotten_user_is_in_no_file_and_stays_out_even_of_a_new_lake(spark, 
     assert traces() == set()
     assert project.check()["forgotten"] == (LOG.user == user).sum()
     shutil.rmtree(project.settings.home / "lake")
-    assert contents(built(spark, project.folder, None, settings, **profiles)) == grown
+    moved = built(spark, project.folder, None, settings, lake=".dinflow/moved", **profiles)
+    assert contents(moved) == grown
     assert traces() == set()
     assert len(grown[0]) == (LOG.user != user).sum() + 1
+    for place in ("lake-forgotten", "moved-forgotten"):
+        shutil.rmtree(project.settings.home / place)
+    with pytest.raises(InputError, match="so they would be read again"):
+        moved.build()
 
 
 @pytest.mark.parametrize("events", [LABELLED, {}], ids=["labels", "sampled negatives"])
@@ -108,8 +113,9 @@ def test_after_retention_a_late_event_gives_the_samples_of_a_lake_that_kept_ever
     small = {"training": {"window_events": 100}, "drn": {"replay_events": 100}}
     project = built(spark, tmp_path / "a", LOG, events, DAYS[-2], retention={"days": 2}, **small)
     fingerprints, before = project.fingerprints(), in_order(project.export(DAYS[5]))
-    assert expiry(project.settings, project.lake.manifest()) == (DAYS[:5], DAYS[5], DAYS[5:13])
-    assert remove_old_days(spark, project.settings) == DAYS[:5]
+    assert expiry(project.settings, project.lake.manifest(), DAYS[3]).days == []
+    assert expiry(project.settings, project.lake.manifest(), DAYS[-2]) == (DAYS[:5], DAYS[5], DAYS[5:13])
+    assert remove_old_days(spark, project.settings, DAYS[-2]) == DAYS[:5]
     assert (in_order(project.export()), project.fingerprints()) == (before, fingerprints)
     assert min(row["day"] for row in project.events()) == DAYS[5]
     assert len(project.rows([project.lake.manifest().remainder.folder])) < 5 * 60 * 0.6
@@ -119,11 +125,11 @@ def test_after_retention_a_late_event_gives_the_samples_of_a_lake_that_kept_ever
     late = pd.concat([LOG, LOG[:1].assign(time=START + 5 * DAY_MS + 1, click=1)])
     project.write("log.csv", late)
     project.build()
-    assert remove_old_days(spark, project.settings) == [DAYS[5]]
+    assert remove_old_days(spark, project.settings, DAYS[-1]) == [DAYS[5]]
     whole = built(spark, tmp_path / "whole", late, events, **small)
     assert in_order(project.export()) == in_order(whole.export(DAYS[6]))
     assert project.fingerprints() == whole.fingerprints()
-    assert remove_old_days(spark, whole.settings) == []
+    assert remove_old_days(spark, whole.settings, DAYS[-1]) == []
 
 
 def test_a_lake_of_a_newer_format_is_refused_and_left_as_it_is(spark, tmp_path):

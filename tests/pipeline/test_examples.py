@@ -38,4 +38,4 @@ def test_a_run_ends_with_a_champion_and_no_ordinary_day_seems_bad(example, tmp_p
     assert outcome["champion"]["auc"] > 0.55
     days = daily_figures(Lake.of(load_settings(config)).manifest())
     assert len(days) > 10
-    assert [*map(str, bad_days(days, lambda _: False, lambda _: False))] == ODD_DAYS.get(example.stem, [])
+    assert [*map(str, bad_days(days, lambda _: False, lambda _: 1))] == ODD_DAYS.get(example.stem, [])

@@ -4,8 +4,10 @@ import pandas as pd
 import pytest
 
 from dinflow.core.days import day_start
+from dinflow.core.errors import InputError
 from dinflow.core.registry import Registry
 from dinflow.core.settings import load_settings
+from dinflow.pipeline import steps
 from tests.cli.test_app import dinflow
 from tests.pipeline.project import DAYS, SETTINGS, report, write_project
 
@@ -33,6 +35,9 @@ def test_a_bad_day_a_correction_forgetting_and_retention(tmp_path, monkeypatch):
         assert stopped.returncode == 2
         assert f"{DAYS[4]} is unlike the days before it: a click rate of 0.0%, against a usual" in stopped.stderr
     exclude = f"quality: {{exclude: [{DAYS[4]}]}}\n"
+    config.write_text(STEADY + exclude)
+    with pytest.raises(InputError, match="Clear this run's Spark task"):
+        steps.train(str(config), str(DAYS[4]), "din", False)
     assert run(DAYS[5], exclude) == (2, 1)
 
     events = pd.read_csv(tmp_path / "events.csv")

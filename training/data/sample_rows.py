@@ -33,6 +33,7 @@ class SampleRows:
     def __init__(self, settings: Settings, manifest: Manifest, day: date, folders: list[str], span: Span) -> None:
         self.settings, self.day, self.span, self.folders = settings, day, span, folders
         self.lake, self.forgettings = Lake.of(settings), len(manifest.forgettings)
+        self.changed = max((totals.changed for each, totals in manifest.days.items() if each <= day), default=0)
         self.items = snapshot_for(manifest.items, day) if settings.items else None
         self.users = snapshot_for(manifest.users, day) if settings.users else None
 

@@ -92,6 +92,7 @@ def update_and_register(registry: Registry, window: ReplayWindow, fingerprint: s
             recipe=recipe(settings),
             parent=parent,
             forgettings=window.forgettings,
+            data_changed=window.changed,
             exclusions=exclusions(settings, window.span.end),
         )
 

@@ -26,7 +26,6 @@ class Behaviour:
 
 @dataclass(frozen=True)
 class Example:
-    user: str
     candidate: str
     label: int
     score: float
@@ -53,7 +52,7 @@ def examples(trial: Trial, gaps: list[str]) -> list[Example]:
         # By size, because DIN's weights may be negative.
         heaviest = sorted(taken, key=lambda behaviour: -abs(behaviour.weight))[:BEHAVIOURS]
         label = int(labels[request.Index])
-        found.append(Example(request.user_id, request.candidates[0], label, scores[0], len(taken), heaviest))
+        found.append(Example(request.candidates[0], label, scores[0], len(taken), heaviest))
     return found
 
 
