@@ -22,6 +22,14 @@ from dinflow.training.runtime import tensorflow_environment
 # Below this, a JVM that skips its optimising compiler finishes sooner.
 SMALL_INPUT_BYTES = 16 << 20
 BYTES_PER_SHUFFLE_PARTITION = 4 << 20
+BYTES_PER_EVENT = 30
+# Below this, compiling a query and planning it again cost more than running it.
+TINY_INPUT_BYTES = 1 << 20
+WITHOUT_COMPILING = {
+    "spark.sql.adaptive.enabled": "false",
+    "spark.sql.codegen.wholeStage": "false",
+    "spark.sql.shuffle.partitions": "1",
+}
 DOING = {
     "build": "Spark is building samples",
     "check": "Spark is reading the log",
@@ -52,7 +60,7 @@ def submission(config: Path, command: str, options: dict[str, object], master: s
     """One command of the application, by default for `spark.master`. An option that is None is left out."""
     given = [word for key, value in options.items() if value is not None for word in (key, str(value))]
     settings = load_settings(config)
-    job = _submission(settings, master or settings.spark.master)
+    job = _submission(settings, command, master or settings.spark.master)
     job = replace(job, arguments=[command, "--config", str(config.resolve()), *given])
     return _with_java_option(job, class_archive.use_option({**os.environ, **job.environment}))
 
@@ -101,14 +109,16 @@ def _with_java_option(job: Submission, option: str) -> Submission:
     return replace(job, conf=job.conf | {JAVA_OPTIONS: f"{job.conf.get(JAVA_OPTIONS, '')} {option}"})
 
 
-def _submission(settings: Settings, master: str) -> Submission:
-    size = _input_bytes(settings)
+def _submission(settings: Settings, command: str, master: str) -> Submission:
+    size = _lake_bytes(settings) if command in ("forget", "retention") else _input_bytes(settings)
     conf = {
         "spark.master": master,
         "spark.submit.deployMode": "client",
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",
         "spark.log.level": "WARN",
+        # Noting each expression's line of Python takes seconds.
+        "spark.python.sql.dataFrameDebugging.enabled": "false",
         # Training streams the samples, and holds one row group at a time.
         "spark.hadoop.parquet.block.size": str(16 << 20),
         # Differences between times, and zstd, take a fifth off the samples.
@@ -122,6 +132,8 @@ def _submission(settings: Settings, master: str) -> Submission:
     }
     if size is not None:
         conf["spark.sql.shuffle.partitions"] = str(min(4 + size // BYTES_PER_SHUFFLE_PARTITION, 400))
+    if command == "check" and size is not None and size < TINY_INPUT_BYTES:
+        conf |= WITHOUT_COMPILING
     environment = java_environment() | {
         "PYSPARK_PYTHON": sys.executable,
         "PYSPARK_DRIVER_PYTHON": sys.executable,
@@ -144,6 +156,13 @@ def _package_folder(name: str) -> str:
     if spec is None or spec.origin is None:
         raise DinflowError(f"{name} is not installed. Install dinflow again, with its dependencies.")
     return str(Path(spec.origin).parent)
+
+
+def _lake_bytes(settings: Settings) -> int:
+    """As if its events were files. Those that they came from may be long gone."""
+    from dinflow.core.lake import Lake
+
+    return BYTES_PER_EVENT * sum(day.events for day in Lake.of(settings).manifest().retained_days().values())
 
 
 def _input_bytes(settings: Settings) -> int | None:
