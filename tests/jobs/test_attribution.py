@@ -9,7 +9,7 @@ import pytest
 from dinflow.core.days import day_start
 from dinflow.core.errors import InputError
 from dinflow.core.feedback import Clicks, Impression
-from dinflow.jobs import ingest
+from dinflow.jobs import event_store
 from dinflow.service.feedback_log import FeedbackLog
 from dinflow.training.data.window import Window
 from tests.jobs.project import Project, in_order
@@ -55,7 +55,7 @@ SECOND = [("ann", "r5", "f", 5), ("ann", "r6", "g", 60)], [("r4", "e", 10), ("r6
 
 @pytest.mark.parametrize("day_by_day", [False, True])
 def test_a_click_labels_its_impression_and_enters_histories_from_its_own_time(spark, tmp_path, monkeypatch, day_by_day):
-    monkeypatch.setattr(ingest, "PARTITION_EVENTS", 1)
+    monkeypatch.setattr(event_store, "PARTITION_EVENTS", 1)
     project = two_tables(spark, tmp_path, anonymous=[0])
     add(project, "first", *FIRST)
     if day_by_day:
@@ -108,7 +108,7 @@ def serve(project, user, items, moment, *clicks):
 
 @pytest.mark.parametrize("site_first", [False, True])
 def test_what_both_the_service_and_the_site_logged_counts_once(spark, tmp_path, monkeypatch, site_first):
-    monkeypatch.setattr(ingest, "PARTITION_EVENTS", 1)
+    monkeypatch.setattr(event_store, "PARTITION_EVENTS", 1)
     project = Project(spark, tmp_path, {"label": "click"})
     own = [("ann", "a", 1, 0.1), ("ann", "b", 0, 0.1), ("ann", "c", 1, 0.1), ("ann", "a", 0, 500), ("bob", "a", 1, 0)]
     steps = [

@@ -8,8 +8,8 @@ import pytest
 from dinflow.core.errors import DinflowError
 from dinflow.core.registry import Registry
 from dinflow.pipeline.gate import gate
-from dinflow.pipeline.train import work_fingerprint
 from dinflow.training.data.window import Window
+from dinflow.training.lineage import work_fingerprint
 from tests.core.store import add_version
 from tests.training.toy_lake import DAY, toy_project
 
