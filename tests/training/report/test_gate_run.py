@@ -120,7 +120,7 @@ def test_the_champion_is_measured_on_the_new_day_when_the_challenger_is_refused(
     project.add("base", skill=-0.4)
     decision, run, page = project.judge()
     requests, labels = sample_rows(project.window, TODAY, 20_000)
-    champion = mlflow.pyfunc.load_model(project.registry.uri(1))
+    champion = mlflow.pyfunc.load_model(project.registry.uri(project.registry.champion()))
     scores, metrics = np.concatenate(champion.predict(requests)["scores"]), run.data.metrics
     assert (decision.action, metrics["champion_rows"]) == ("refused", len(labels))
     assert metrics["champion_auc"] == pytest.approx(roc_auc_score(labels, scores))
