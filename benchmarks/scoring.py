@@ -28,7 +28,7 @@ def register(model: str, samples: Path, home: Path) -> str:
     learner.epoch([few])
     with mlflow.start_run():
         version = mlflow.register_model(log_ranker(settings, learner, features, Span(0, 0)), registry.name)
-    return registry.uri(int(version.version))
+    return f"models:/{registry.name}/{version.version}"
 
 
 def main() -> None:
