@@ -6,11 +6,7 @@ from pyspark.sql import Column
 from pyspark.sql import functions as F
 
 from dinflow.core.days import DAY_MS
-from dinflow.core.time_formats import spark_pattern
-
-# 1990. An earlier time is a zero, a counter, a slip of unit or a number that was cut off.
-EARLIEST_MS = 631_152_000_000
-FURTHEST_AHEAD_MS = 366 * DAY_MS
+from dinflow.core.time_formats import EARLIEST_MS, FURTHEST_AHEAD_MS, OFFSET, spark_pattern
 
 # What a spreadsheet leaves of a long number: six digits.
 ROUNDED = r"^-?\d([.,]\d{1,5})?[Ee]\+\d\d$"
@@ -25,7 +21,6 @@ RESPELLINGS = {
 # Spark would take BST for Bangladesh, and CST for Chicago.
 ZONE_LETTERS = r"\d ?(?!(Z|UTC|GMT)$)[A-Za-z]+$"
 COMPACT_DATE = r"^(19|20)\d{6}(\d{6})?$"
-OFFSET = r"(:\d\d|T\d{6})([.,]\d+)?\s*([A-Za-z]|[+-]\d)"
 MISSING = ("", "na", "n/a", "nan", "null", "none", "\\n")
 
 

@@ -1,6 +1,13 @@
-"""`time_format`, which users write as for Python's strptime, in the letters that Spark takes."""
+"""What the reader and `init` both know of times, and `time_format`, written as for strptime, in Spark's letters."""
 
 import re
+
+from dinflow.core.days import DAY_MS
+
+# 1990. An earlier time is a zero, a counter, a slip of unit or a number that was cut off.
+EARLIEST_MS = 631_152_000_000
+FURTHEST_AHEAD_MS = 366 * DAY_MS
+OFFSET = r"(:\d\d|T\d{6})([.,]\d+)?\s*([A-Za-z]|[+-]\d)"
 
 LETTERS = {"Y": "yyyy", "y": "yy", "m": "M", "d": "d", "H": "H", "I": "h", "M": "mm", "S": "ss"}
 LETTERS |= {"b": "MMM", "B": "MMMM", "p": "a", "f": "SSSSSSSSS", "z": "[XXX][XX]"}

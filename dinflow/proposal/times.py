@@ -6,6 +6,8 @@ from datetime import datetime
 from itertools import product
 from typing import NamedTuple
 
+from dinflow.core.time_formats import EARLIEST_MS, FURTHEST_AHEAD_MS, OFFSET
+
 DATES = [
     mark.join(order) for mark in "/.-" for year in ("%Y", "%y") for order in (("%d", "%m", year), ("%m", "%d", year))
 ]
@@ -15,7 +17,6 @@ CLOCKS = ["", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p"
 ISO = re.compile(
     r"\d{4}[-/]\d\d?[-/]\d\d?([T ][\d:.,]+ ?(Z|UTC|GMT|[+-][\d:]+)?)?|(19|20)\d\d[01]\d[0-3]\d(\d{6}|T\d{6}\S*)?"
 )
-OFFSET = re.compile(r"(:\d\d|T\d{6})([.,]\d+)?\s*([A-Za-z]|[+-]\d)")
 
 
 class TimeForm(NamedTuple):
@@ -31,7 +32,7 @@ def time_form(values: list[str]) -> TimeForm | None:
     if not distinct:
         return None
     if mostly(ISO.fullmatch, distinct):
-        return TimeForm("ISO dates", [], not mostly(OFFSET.search, distinct), max(map(len, distinct)) <= 10)
+        return TimeForm("ISO dates", [], not mostly(re.compile(OFFSET).search, distinct), max(map(len, distinct)) <= 10)
     for unit, scale in (("seconds", 1), ("milliseconds", 1e3), ("microseconds", 1e6), ("nanoseconds", 1e9)):
         if mostly(_is_epoch(scale), distinct):
             return TimeForm(f"epoch {unit}")
@@ -47,8 +48,8 @@ def mostly(holds: Callable[[str], object], values: list[str]) -> bool:
 
 
 def _is_epoch(scale: float) -> Callable[[str], bool]:
-    latest = datetime.now().timestamp() + 366 * 86_400
-    return lambda text: re.fullmatch(r"\d+(\.\d+)?", text) is not None and 631_152_000 < float(text) / scale < latest
+    earliest, latest = EARLIEST_MS / 1000, datetime.now().timestamp() + FURTHEST_AHEAD_MS / 1000
+    return lambda text: re.fullmatch(r"\d+(\.\d+)?", text) is not None and earliest < float(text) / scale < latest
 
 
 def _reads(time_format: str) -> Callable[[str], bool]:
