@@ -4,10 +4,10 @@ import secrets
 from threading import Lock
 from typing import Any, NamedTuple
 
-import mlflow.pyfunc
 import numpy as np
 import pandas as pd
 
+from dinflow.core.artifacts import load_model
 from dinflow.core.candidates import against_the_catalogue
 from dinflow.core.errors import DinflowError
 from dinflow.core.registry import Registry, Version
@@ -27,7 +27,7 @@ class Ranked(NamedTuple):
 class LoadedRanker:
     def __init__(self, registry: Registry, version: Version) -> None:
         self.version, self._settings = version, registry.settings
-        self._model = mlflow.pyfunc.load_model(registry.uri(version))
+        self._model = load_model(registry.uri(version))
         self._columns = set(self._model.metadata.get_input_schema().input_names())
         for request in _rehearsals(self._settings.samples.history):
             if fault := standards_of(registry).fault(self._scores(request)):
