@@ -5,17 +5,15 @@ import subprocess
 from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, TypeVar
+from typing import Any
 
 from airflow.sdk.exceptions import AirflowFailException
 
 from dinflow.core.errors import DinflowError, InputError
 from dinflow.core.settings import load_settings
 
-Result = TypeVar("Result")
 
-
-def perform(step: Callable[..., Result], config: Path, arguments: Callable[[], dict[str, Any]]) -> Result:
+def perform[Result](step: Callable[..., Result], config: Path, arguments: Callable[[], dict[str, Any]]) -> Result:
     """Bad input, of the step or of the run that gives its arguments, fails the task without a retry."""
     try:
         given = {"config": str(config), **arguments()}

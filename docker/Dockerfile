@@ -1,8 +1,8 @@
-FROM python:3.11.13-slim-bookworm
+FROM python:3.14-slim-trixie
 
 # Spark's scripts need ps.
 RUN apt-get update \
-    && apt-get install -y --no-install-recommends "openjdk-17-jre-headless=17.*" "procps=2:4.*" \
+    && apt-get install -y --no-install-recommends "openjdk-25-jre-headless=25.*" "procps=2:4.*" \
     && rm -rf /var/lib/apt/lists/*
 
 WORKDIR /src

@@ -12,7 +12,7 @@ x-environment: &environment
   PGPASSWORD: ${POSTGRES_PASSWORD:?Set POSTGRES_PASSWORD in docker/.env}
 
 x-dinflow: &dinflow
-  image: dinflow:0.1.0
+  image: dinflow:0.2.0
   build: {context: .., dockerfile: docker/Dockerfile}
   init: true
   restart: unless-stopped
@@ -28,7 +28,8 @@ x-health: &health
 
 services:
   postgres:
-    image: postgres:15.14-bookworm
+    # A later major version does not open the volume that this one wrote.
+    image: postgres:15-bookworm
     restart: unless-stopped
     environment:
       POSTGRES_USER: dinflow

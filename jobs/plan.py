@@ -10,12 +10,16 @@ from dinflow.core.fingerprint import fingerprint
 from dinflow.core.forgotten import Forgotten
 from dinflow.core.manifest import Day, Manifest, Partition
 from dinflow.core.settings import Settings
-from dinflow.core.settings.data import Users
+from dinflow.core.settings.data import Table, Users
 from dinflow.core.sources import SourceFile, list_files
 from dinflow.jobs.day_choice import Order, choose_days
 from dinflow.jobs.origins import Files, input_files
 
 HANDED_OVER_AFTER = 2 * DAY_MS
+# The stamps of format 1 cover these keys. Any other counts only once it is set, so adding one makes no lake stale.
+ALWAYS_STAMPED = {"separator", "encoding", "columns", "query", "item", "time", "time_format", "user", "label", "id"}
+ALWAYS_STAMPED |= {"history_only", "context", "request", "anonymous", "attribution_minutes", "features", "category"}
+ALWAYS_STAMPED |= {"category_separator", "available"}
 
 
 def source_name(file: SourceFile, settings: Settings) -> str:
@@ -26,8 +30,14 @@ def source_name(file: SourceFile, settings: Settings) -> str:
 def reading_stamp(settings: Settings) -> str:
     events = settings.events
     # Context is stored by position, so its order counts.
-    tables = [table and table.model_dump(exclude={"path", "max_rejected"}) for table in (events, settings.clicks)]
+    ignored = {"path", "max_rejected", "label_is_click"}
+    tables = [table and _stamped(table, ignored) for table in (events, settings.clicks)]
     return fingerprint(tables, list(events.context), settings.timezone)
+
+
+def _stamped(table: Table, ignored: set[str]) -> dict[str, object]:
+    unset = {key for key, field in type(table).model_fields.items() if getattr(table, key) == field.default}
+    return table.model_dump(exclude=ignored | (unset - ALWAYS_STAMPED))
 
 
 def unread_files(settings: Settings, manifest: Manifest) -> Files:
@@ -63,10 +73,10 @@ def catalogue_stamps(settings: Settings, section: str) -> dict[str, str]:
         return {f"{section}.shape": "", f"{section}.files": ""}
     files = list_files(table.path, f"{section}.path")
     listing = [(source_name(file, settings), file.size, file.modified) for file in files]
-    shape = table.model_dump(exclude={"path", "separator", "encoding", "columns", "query", "available"})
+    shape = table.model_dump(include={"id", "features", "category", "category_separator"})
     return {
         f"{section}.shape": fingerprint(shape, list(table.features)),
-        f"{section}.files": fingerprint(table.model_dump(exclude={"path"}), listing),
+        f"{section}.files": fingerprint(_stamped(table, {"path"}), listing),
     }
 
 

@@ -77,7 +77,7 @@ def _start(registry: Registry, trainer: Trainer, model: str, cold_day: date | No
         return None, start
     try:
         resume(registry, trainer, parent)
-    except (MlflowException, OSError, ValueError, EOFError, BadZipFile):
+    except MlflowException, OSError, ValueError, EOFError, BadZipFile:
         return None, f"cold: the checkpoint of {parent} is gone, damaged or of another shape"
     return parent, start
 

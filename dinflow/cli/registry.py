@@ -74,7 +74,7 @@ def _change(
     config: Path,
     policy: PolicyName,
     as_json: bool,
-    change: Callable[["Promotions"], "Record | None"],
+    change: Callable[[Promotions], Record | None],
     unchanged: str = "",
 ) -> None:
     from dinflow.core.promotions import pause_notice, promotions

@@ -10,15 +10,16 @@ from pathlib import Path
 
 from dinflow.core.errors import DinflowError
 
-OLDEST_VERSION = 17
+OLDEST_VERSION = 17  # that Spark accepts
+INSTALLED_VERSION = 25
 PRIVATE_PREFIX = Path(sys.prefix).parent / ".java"
 """The project's own Java, beside its virtual environment."""
 
 SYSTEM_INSTALLS = {
-    "apt-get": "sudo apt-get install openjdk-17-jre-headless",
-    "dnf": "sudo dnf install java-21-openjdk-headless",
-    "pacman": "sudo pacman -S jre21-openjdk-headless",
-    "brew": "brew install --cask temurin@21",
+    "apt-get": "sudo apt-get install openjdk-25-jre-headless",
+    "dnf": "sudo dnf install java-25-openjdk-headless",
+    "pacman": "sudo pacman -S jre25-openjdk-headless",
+    "brew": "brew install --cask temurin@25",
 }
 
 
@@ -60,7 +61,7 @@ def _is_recent(java: Path) -> bool:
 def _conda_command() -> list[str] | None:
     tool = next(filter(shutil.which, ["micromamba", "mamba", "conda"]), None)
     channel = ["--override-channels", "--channel", "conda-forge"]
-    package = f"openjdk={OLDEST_VERSION}"
+    package = f"openjdk={INSTALLED_VERSION}"
     return [tool, "create", "--yes", "--prefix", str(PRIVATE_PREFIX), *channel, package] if tool else None
 
 

@@ -31,7 +31,7 @@ class Lake:
         self._files, self._root = file_system(location)
 
     @classmethod
-    def of(cls, settings: Settings) -> "Lake":
+    def of(cls, settings: Settings) -> Lake:
         return cls(settings.lake_location)
 
     def manifest(self) -> Manifest:

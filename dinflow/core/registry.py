@@ -195,7 +195,7 @@ class Registry(Store):
         for run in self.client.search_runs([self.experiment_id], query):
             self.client.set_terminated(run.info.run_id, "KILLED")
 
-    def _read(self, entry: "ModelVersion") -> Version:
+    def _read(self, entry: ModelVersion) -> Version:
         number, run_id, created = int(entry.version), entry.run_id or "", entry.creation_timestamp
         try:
             return _VERSION.validate_python({**entry.tags, "version": number, "run_id": run_id, "created": created})

@@ -3,6 +3,7 @@
 import os
 import shlex
 import shutil
+import subprocess
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -31,13 +32,13 @@ class Draft(NamedTuple):
 
 
 @contextmanager
-def draft(environment: Mapping[str, str]) -> Iterator[Draft]:
-    """Does nothing if there is an archive, or there can be none."""
+def draft(environment: Mapping[str, str], options: str) -> Iterator[Draft]:
+    """Does nothing if there is an archive, or there can be none. `options` are those that the JVM will get."""
     archive = _archive(environment)
     with suppress(OSError):
         archive.parent.mkdir(parents=True, exist_ok=True)
     own_conf = Path(environment["SPARK_HOME"], "conf").exists() or any(map(environment.get, FOLDERS_ON_THE_CLASS_PATH))
-    if archive.exists() or own_conf or not os.access(archive.parent, os.W_OK):
+    if archive.exists() or own_conf or not os.access(archive.parent, os.W_OK) or not _has_base(environment, options):
         yield Draft()
         return
     unfinished = archive.with_suffix(f".{os.getpid()}")
@@ -55,9 +56,18 @@ def draft(environment: Mapping[str, str]) -> Iterator[Draft]:
         unfinished.unlink(missing_ok=True)
 
 
+def _has_base(environment: Mapping[str, str], options: str) -> bool:
+    """Whether the JVM loads its own base archive. Without one, it refuses to start when it is asked to write ours."""
+    line = [str(_java(environment)), *shlex.split(options), "-version"]
+    return b"sharing" in subprocess.run(line, env=environment, capture_output=True, check=False).stderr
+
+
+def _java(environment: Mapping[str, str]) -> Path:
+    java_home = environment.get("JAVA_HOME")
+    return Path(java_home, "bin", "java") if java_home else Path(shutil.which("java") or ".")
+
+
 def _archive(environment: Mapping[str, str]) -> Path:
     """One for each installation of Spark and Java, whatever the project."""
-    java_home = environment.get("JAVA_HOME")
-    java = Path(java_home, "bin", "java") if java_home else Path(shutil.which("java") or ".")
-    parts = (path.resolve() for path in (java, Path(environment["SPARK_HOME"], "jars")) if path.exists())
+    parts = (path.resolve() for path in (_java(environment), Path(environment["SPARK_HOME"], "jars")) if path.exists())
     return user_cache_path("dinflow") / "spark" / f"{fingerprint([(path, path.stat().st_ctime) for path in parts])}.jsa"

@@ -57,7 +57,7 @@ def gate(settings: Settings, cutoff: int) -> Record:
     return decide(registry, challenger, window.gate_rows, record)
 
 
-def _open(settings: Settings, cutoff: int) -> tuple["ReplayWindow", Registry, str]:
+def _open(settings: Settings, cutoff: int) -> tuple[ReplayWindow, Registry, str]:
     collect_rarely()
     start_tensorflow(settings.home)
     from dinflow.training.drn.lineage import recipe

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from dinflow.training.gate.decision import Decision
 
 
-def gate(settings: Settings, day: date) -> "Decision":
+def gate(settings: Settings, day: date) -> Decision:
     """A refusal is a decision like any other, not an error."""
     collect_rarely()
     start_tensorflow(settings.home)
@@ -36,7 +36,7 @@ def gate(settings: Settings, day: date) -> "Decision":
     return decide(registry, challenger, partial(newest_rows, window), partial(log_gate_run, window, trained))
 
 
-def report_of(settings: Settings, decision: "Decision") -> str | None:
+def report_of(settings: Settings, decision: Decision) -> str | None:
     """Where the decision's report is. None after a skip, or if it could not be made."""
     from dinflow.training.report.gate_run import REPORT_TAG
 

@@ -43,7 +43,7 @@ def run(
 
 
 def _run_day(
-    settings: Settings, day: date, cold_day: date | None, team: "Team | None", report: Callable[[str], None]
+    settings: Settings, day: date, cold_day: date | None, team: Team | None, report: Callable[[str], None]
 ) -> DayResult:
     versions, started = [], datetime.now(UTC)
     for model in settings.models:

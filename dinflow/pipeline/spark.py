@@ -69,12 +69,13 @@ def submit(config: Path, command: str, options: dict[str, object]) -> dict[str, 
     """Run one command of the application, with its output in a log file, and return its report."""
     job, log = submission(config, command, options), new_log(load_settings(config).home, "spark", command)
     environment = {**os.environ, **job.environment}
+    # A build loads the most classes, and is long enough to hide the 20 seconds that archiving them takes, once.
+    drafting = class_archive.draft(environment, f"-Xmx{job.memory} {job.conf.get(JAVA_OPTIONS, '')}")
     with (
         TemporaryDirectory(prefix="dinflow-") as scratch,
         log.open("wb") as output,
         working(DOING[command]),
-        # A build loads the most classes, and is long enough to hide the 20 seconds that archiving them takes, once.
-        class_archive.draft(environment) if command == "build" else nullcontext(class_archive.Draft()) as archive,
+        drafting if command == "build" else nullcontext(class_archive.Draft()) as archive,
     ):
         job, report = _with_java_option(job, archive.option), Path(scratch) / "report.json"
         line = [str(Path(environment["SPARK_HOME"]) / "bin" / "spark-submit"), "--driver-memory", job.memory]

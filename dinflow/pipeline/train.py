@@ -14,9 +14,7 @@ if TYPE_CHECKING:
     from dinflow.training.team import Team
 
 
-def train(
-    settings: Settings, day: date, model: str, cold_day: date | None = None, team: "Team | None" = None
-) -> "Version":
+def train(settings: Settings, day: date, model: str, cold_day: date | None = None, team: Team | None = None) -> Version:
     """With `cold_day`, the version owes nothing to an earlier day's: it starts cold on that day, and warm after."""
     collect_rarely()
     from dinflow.core.registry import Registry
@@ -40,7 +38,7 @@ def train(
         return train_and_register(registry, window, model, work, cold_day, team)
 
 
-def current_version(window: "Window", model: str, versions: list["Version"]) -> "Version | None":
+def current_version(window: Window, model: str, versions: list[Version]) -> Version | None:
     """The model's newest version for the window's day that was trained on the present data and settings."""
     from dinflow.training.lineage import work_fingerprint
 

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 @contextmanager
-def joined(settings: Settings) -> Iterator["Team | None"]:
+def joined(settings: Settings) -> Iterator[Team | None]:
     """The workers that TF_CONFIG names, if it is set. On leaving, the leader lets the others go."""
     if not os.environ.get("TF_CONFIG"):
         yield None
@@ -33,7 +33,7 @@ def joined(settings: Settings) -> Iterator["Team | None"]:
     team.dismiss()
 
 
-def assist(settings: Settings, team: "Team", report: Callable[[str], None]) -> None:
+def assist(settings: Settings, team: Team, report: Callable[[str], None]) -> None:
     """Take part in each training that the leader orders."""
     from dinflow.core.registry import Registry
     from dinflow.training.data.window import Window

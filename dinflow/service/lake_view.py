@@ -41,4 +41,4 @@ class LakeView:
         if user not in self._users:
             return []
         start, end = self._bounds[(place := self._users.get_loc(user)) : place + 2]
-        return list(map(Behaviour, *self._behaviours.slice(start, end - start).to_pydict().values()))
+        return list(map(Behaviour, *self._behaviours.slice(start, end - start).to_pydict().values(), strict=True))

@@ -55,7 +55,7 @@ class AirflowHome:
             self.password_file.write_text(json.dumps({USER: secrets.token_urlsafe(18)}) + "\n")
         try:
             return str(json.loads(self.password_file.read_bytes())[USER])
-        except (ValueError, KeyError, TypeError):
+        except ValueError, KeyError, TypeError:
             raise DinflowError(f"{self.password_file} has no password for {USER}. Delete it for a new one.") from None
 
     def environment(self, mlflow_port: int = MLFLOW_PORT) -> dict[str, str]:

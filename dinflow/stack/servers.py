@@ -123,7 +123,7 @@ def _await(processes: Processes, name: str, is_ready: Callable[[], bool]) -> Non
         try:
             if is_ready():
                 return
-        except (requests.ConnectionError, requests.Timeout):
+        except requests.ConnectionError, requests.Timeout:
             pass
         time.sleep(1)
     raise DinflowError(f"{name} was not ready after {START_SECONDS} seconds. See {processes.log_of(name)}")

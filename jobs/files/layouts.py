@@ -120,6 +120,6 @@ def _spellings(lines: list[str], wanted: Collection[str]) -> tuple[str, ...]:
     for line in lines:
         try:
             return tuple(sorted(key for key in dict(json.loads(line)) if plain(str(key)) in wanted))
-        except (ValueError, TypeError, RecursionError):
+        except ValueError, TypeError, RecursionError:
             continue
     return ()

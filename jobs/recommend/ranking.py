@@ -21,7 +21,7 @@ REQUESTS_AT_ONCE = 256
 @dataclass(frozen=True)
 class Ranking:
     model_archive: str
-    source: "Broadcast[CandidateSource]"
+    source: Broadcast[CandidateSource]
     time: int
     candidates: int
     top: int

@@ -27,7 +27,7 @@ def machine_with_java_8(tmp_path, monkeypatch):
 
 def test_an_old_java_gets_the_one_command_to_run(tmp_path):
     write_program(tmp_path / "bin" / "apt-get", "exit 1")
-    with pytest.raises(DinflowError, match=r"Java 17 or later.*Run: sudo apt-get install openjdk-17"):
+    with pytest.raises(DinflowError, match=r"Java 17 or later.*Run: sudo apt-get install openjdk-25"):
         java.install_java()
 
 

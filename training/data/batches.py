@@ -47,7 +47,7 @@ class Shape:
     """Steps and lanes, for each kind of history."""
 
     @classmethod
-    def fitting(cls, requests: int, mean_lengths: list[float], limits: list[int], recurrent: bool) -> "Shape":
+    def fitting(cls, requests: int, mean_lengths: list[float], limits: list[int], recurrent: bool) -> Shape:
         """Room for histories of the mean length, and at least for two of the longest allowed."""
         grids = []
         for kind, limit in enumerate(limits):

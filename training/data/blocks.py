@@ -22,7 +22,7 @@ class Block:
     context_numbers: np.ndarray
     histories: tuple[Histories, ...]
 
-    def take(self, requests: np.ndarray) -> "Block":
+    def take(self, requests: np.ndarray) -> Block:
         kinds = (replace(kind, starts=kind.starts[requests], lengths=kind.lengths[requests]) for kind in self.histories)
         return Block(**{name: getattr(self, name)[requests] for name in _ARRAYS}, histories=tuple(kinds))
 

@@ -20,7 +20,7 @@ class Checkpoint(NamedTuple):
         np.savez(folder / "network.npz", *self[1:])
 
     @classmethod
-    def load(cls, folder: Path) -> "Checkpoint":
+    def load(cls, folder: Path) -> Checkpoint:
         slots = Slots(*(tuple(map(tuple, kind)) for kind in json.loads((folder / "slots.json").read_bytes())))
         with np.load(folder / "network.npz") as arrays:
             return cls(slots, *arrays.values())

@@ -105,7 +105,7 @@ def _start(registry: Registry, window: ReplayWindow) -> tuple[Version | None, Ch
     with TemporaryDirectory() as scratch:
         try:
             return parent, Checkpoint.load(Path(registry.client.download_artifacts(parent.run_id, CHECKPOINT, scratch)))
-        except (MlflowException, OSError, ValueError, EOFError, BadZipFile):
+        except MlflowException, OSError, ValueError, EOFError, BadZipFile:
             return None, None
 
 

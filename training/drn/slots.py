@@ -15,7 +15,7 @@ class Slots(NamedTuple):
     item: tuple[tuple[int, str], ...] = ()
     side: tuple[tuple[int, str], ...] = ()
 
-    def filled(self, features: Features) -> "Slots":
+    def filled(self, features: Features) -> Slots:
         """Free places go to the values that are commonest now."""
 
         def fill(taken: tuple[tuple[int, str], ...], fields: range, size: int) -> tuple[tuple[int, str], ...]:

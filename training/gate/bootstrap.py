@@ -41,7 +41,7 @@ class Resampled:
     draws: Floats
     users: int
 
-    def __sub__(self, other: "Resampled") -> "Resampled":
+    def __sub__(self, other: Resampled) -> Resampled:
         return Resampled(self.value - other.value, self.draws - other.draws, self.users)
 
     def estimate(self) -> Estimate:

@@ -31,7 +31,7 @@ class Judgement:
 def decide(
     registry: Registry,
     challenger: Version,
-    read_rows: Callable[[], "GateRows"],
+    read_rows: Callable[[], GateRows],
     on_judgement: Callable[[Judgement], None] = lambda _: None,
 ) -> Decision:
     """`on_judgement` is called once the aliases have moved, and not for a repeated decision or a skip."""

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 class Trial:
     """Reads and scores nothing until a verdict is asked for, and then only once."""
 
-    def __init__(self, registry: Registry, challenger: Version, read_rows: Callable[[], "GateRows"]) -> None:
+    def __init__(self, registry: Registry, challenger: Version, read_rows: Callable[[], GateRows]) -> None:
         self.registry = registry
         self.challenger = challenger
         self._read_rows, self._standards = read_rows, standards_of(registry)
@@ -57,7 +57,7 @@ class Trial:
         return compare(labels, users, requests, new, old, self._standards)
 
     @cached_property
-    def rows(self) -> "GateRows":
+    def rows(self) -> GateRows:
         return self._read_rows()
 
     def scorer(self, version: Version) -> Scorer:

@@ -64,6 +64,7 @@ class Timed(Table):
 class Events(Timed):
     user: str
     label: str | None = None
+    label_is_click: bool | None = None
     history_only: str | None = None
     context: dict[str, Kind] = {}
     request: str | None = None

@@ -12,6 +12,7 @@ class Schedule(Section):
     lateness_hours: float = Field(default=2, ge=0, le=24 * 365)
     retries: int = Field(default=2, ge=0)
     timeout_hours: float = Field(default=6, gt=0, le=24 * 365)
+    stale_days: float = Field(default=3, gt=0, le=36_500)
     email: list[Annotated[str, Field(pattern=r"^[^\s@{}]+@[^\s@{}]+$")]] = []
     python: Location | None = None
     spark_pool: str = "dinflow_spark"
