@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from dinflow.core.settings import Settings
 from dinflow.training.data.blocks import Block, blocks
 from dinflow.training.data.census import Census
+from dinflow.training.data.dated_tables import DatedTable
 from dinflow.training.data.features import Features
 from dinflow.training.data.requests import Histories, Requests
 
@@ -27,8 +28,7 @@ def encode(settings: Settings, train: pa.Table, test: pa.Table) -> tuple[Feature
     """The vocabulary comes from `train`. The blocks are `train` and `test`."""
     parts = [as_requests(table) for table in (train, test)]
     census = Census(parts[:1], 0)
-    nobody = pa.table({"id": pa.array([], pa.string())})
-    features = Features(settings, census, _catalogue(pa.concat_tables([train, test])), nobody, None)
+    features = Features(settings, census, DatedTable(_catalogue(pa.concat_tables([train, test]))), DatedTable(), None)
     return features, census, [next(blocks([part], features)) for part in parts]
 
 

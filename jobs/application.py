@@ -9,6 +9,7 @@ from typing import Any
 
 from pyspark.sql import SparkSession
 
+from dinflow.core.days import now_ms
 from dinflow.core.errors import DinflowError
 from dinflow.core.lake import Lake
 from dinflow.core.settings import Settings, load_settings
@@ -20,10 +21,19 @@ from dinflow.jobs.day_choice import Order
 from dinflow.jobs.export import export_samples
 from dinflow.jobs.plan import days_if_fresh
 from dinflow.jobs.retention import remove_old_days
+from dinflow.jobs.retraction import Retraction, retract
 
 
 def run(arguments: Namespace) -> dict[str, Any]:
-    settings = load_settings(arguments.config)
+    """The command's report. Its `notes` tell what became of the earlier rows of files that changed."""
+    settings, started = load_settings(arguments.config), now_ms()
+    report = _run(settings, arguments)
+    changes = [] if arguments.command == "check" else Lake.of(settings).manifest().changes
+    notes = [str(change) for change in changes if change.time >= started and not change.retracted]
+    return report | {"notes": [*notes, *report.get("notes", [])]} if notes else report
+
+
+def _run(settings: Settings, arguments: Namespace) -> dict[str, Any]:
     session = SparkSession.builder.appName(f"{settings.name} {arguments.command}")
     if arguments.command == "check":
         return check_input(session.getOrCreate(), settings)
@@ -32,6 +42,9 @@ def run(arguments: Namespace) -> dict[str, Any]:
             return {}
     if arguments.command == "retention":
         return {"days": [day.isoformat() for day in remove_old_days(session.getOrCreate(), settings, arguments.day)]}
+    if arguments.command == "retract":
+        wanted = Retraction(arguments.file, arguments.start, arguments.until, arguments.dry_run)
+        return retract(session.getOrCreate(), settings, wanted)
     if arguments.command == "transitions":
         when = arguments.day, arguments.until
         cutoff = cutoff_if_fresh(settings, Lake.of(settings).manifest(), *when)
@@ -59,13 +72,15 @@ def _recommend(spark: SparkSession, settings: Settings, day: date, arguments: Na
 
 def main() -> int:
     parser = ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "command", choices=["build", "check", "export", "forget", "recommend", "retention", "transitions"]
-    )
+    commands = "build", "check", "export", "forget", "recommend", "retention", "retract", "transitions", "update"
+    parser.add_argument("command", choices=commands, help="`update` is a build whose day need not be fit to train on")
     parser.add_argument("--config", type=Path, required=True)
     parser.add_argument("--day", type=date.fromisoformat)
     parser.add_argument("--from", dest="first", type=date.fromisoformat)
-    parser.add_argument("--until", type=int, help="epoch milliseconds, in place of a day, for `transitions`")
+    parser.add_argument("--until", type=int, help="epoch milliseconds, for `transitions` and `retract`")
+    parser.add_argument("--start", type=int, help="epoch milliseconds, for `retract`")
+    parser.add_argument("--file", help="the source file to retract")
+    parser.add_argument("--dry-run", action="store_true")
     parser.add_argument("--out", type=Path, help="the file that `export` or `recommend` writes")
     parser.add_argument("--top", type=int)
     parser.add_argument("--report", type=Path, help="a file for the result, or the error, as JSON")

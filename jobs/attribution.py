@@ -3,9 +3,11 @@
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
-from dinflow.core.feedback import CLOCK_SKEW_MS
+from dinflow.core.feedback import CLOCK_SKEW_MS, clicks_are_positives
 from dinflow.core.settings import Settings
 from dinflow.jobs.events import CLICK, NEVER, SERVED, is_within, mark_duplicates
+from dinflow.jobs.monitors import UNANSWERED, mark_unanswered
+from dinflow.jobs.reexports import mark_reexported, overlapping_days
 
 WHOLE = Window.unboundedPreceding, Window.unboundedFollowing
 
@@ -14,19 +16,31 @@ def settle(rows: DataFrame, settings: Settings, served: bool) -> DataFrame:
     """Sets `label`, `known` and `duplicate`, which is true of every row that is not an event of its own.
 
     `known` is when the event enters histories, if that is not at its time. `served` says if the service logged any.
+    Also adds UNANSWERED, which is not stored.
     """
-    window, role = settings.events.attribution_ms, F.col("role")
-    if settings.clicks:
+    window, role, shared_days = settings.events.attribution_ms, F.col("role"), overlapping_days(rows)
+    if settings.clicks and clicks_are_positives(settings):
         rows = attribute(rows, window)
-    elif served:
-        rows = rows.where(role.isNull()).unionByName(attribute(rows.where(role.isNotNull()), window))
-    # A log of positives has no place for what was passed over.
-    unused = role.eqNullSafe(CLICK) | (role.eqNullSafe(SERVED) & (F.col("label") == 0) & F.lit(settings.sampled))
-    rows = mark_duplicates(rows).withColumn("duplicate", F.col("duplicate") | unused | is_within(settings.excluded))
+    elif settings.clicks or served:
+        # The service's rows are hashed by their request alone, which tells its clicks from those of a table.
+        is_feedback = role.isNotNull() & (F.col("row_hash") == F.xxhash64("request"))
+        own = attribute(rows.where(~is_feedback), window) if settings.clicks else rows.where(~is_feedback)
+        rows = own.unionByName(attribute(rows.where(is_feedback), window))
+    rows = mark_duplicates(rows)
+    if shared_days:
+        rows = mark_reexported(rows, shared_days)
+    unused = role.eqNullSafe(CLICK) | is_unused_impression(settings) | is_within(settings.excluded)
+    rows = rows.withColumns({"duplicate": F.col("duplicate") | unused, UNANSWERED: F.lit(False)})
     anonymous = F.col("user_id").isin(settings.events.anonymous)
     if served:
-        rows = mark_logged_twice(rows, window, anonymous)
+        rows = mark_logged_twice(mark_unanswered(rows, anonymous), window, anonymous)
     return rows.withColumn("known", F.when(anonymous, NEVER).otherwise(F.col("known")))
+
+
+def is_unused_impression(settings: Settings) -> Column:
+    """A log of positives has no place for what the service showed in vain, and one of purchases none for any."""
+    in_vain = (F.col("label") == 0) & F.lit(settings.sampled)
+    return F.col("role").eqNullSafe(SERVED) & (in_vain | F.lit(not clicks_are_positives(settings)))
 
 
 def attribute(rows: DataFrame, window: int) -> DataFrame:

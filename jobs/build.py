@@ -1,24 +1,25 @@
 """Bring the lake up to date: read and check everything, then write new folders, then the manifest."""
 
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import date
 
 from pyspark.sql import DataFrame, SparkSession
 
+from dinflow.core.days import now_ms
 from dinflow.core.lake import Lake
 from dinflow.core.locks import lock
 from dinflow.core.manifest import Day, Manifest
 from dinflow.core.settings import Settings
 from dinflow.jobs import plan
 from dinflow.jobs.build_samples import extend_samples
-from dinflow.jobs.catalogue import add_snapshot, read_catalogue
+from dinflow.jobs.catalogue import read_catalogue
 from dinflow.jobs.day_choice import Order, choose_days
 from dinflow.jobs.forgetting import forget_pending
 from dinflow.jobs.ingest import ingest, write_events
 from dinflow.jobs.keep_out import KeepOut
 from dinflow.jobs.session import job
+from dinflow.jobs.snapshots import add_snapshot, known_from
 from dinflow.jobs.unfinished import blaming_unfinished_files, require_finished_files
 
 
@@ -61,11 +62,11 @@ def update_lake(
 
     A changed catalogue is in force from the newest day that is built, or from `today` if that is later.
     """
-    started = time.time_ns() // 1_000_000
+    started = now_ms()
     with blaming_unfinished_files(settings):
         stamps, catalogues = _changed_catalogues(spark, settings, before)
         manifest, unwritten = ingest(spark, lake, before, settings)
-        manifest = _dated(manifest, before, settings, started)
+        manifest = dated(manifest, before, settings, started)
         chosen = choose(manifest.retained_days())
         if unwritten:
             manifest = write_events(lake, manifest, *unwritten)
@@ -75,7 +76,8 @@ def update_lake(
     for section, entries in catalogues.items():
         same_shape = before.stamps.get(f"{section}.shape") == stamps[f"{section}.shape"]
         snapshots = getattr(before, section) if same_shape else []
-        snapshots = [] if entries is None else add_snapshot(lake, snapshots, entries, section, max(newest, today))
+        when = max(newest, today), known_from(manifest, started)
+        snapshots = [] if entries is None else add_snapshot(lake, snapshots, entries, section, *when)
         manifest = manifest.model_copy(update={section: snapshots})
     manifest = manifest.model_copy(update={"stamps": manifest.stamps | stamps})
     if chosen:
@@ -83,7 +85,7 @@ def update_lake(
     return manifest, chosen
 
 
-def _dated(manifest: Manifest, before: Manifest, settings: Settings, now: int) -> Manifest:
+def dated(manifest: Manifest, before: Manifest, settings: Settings, now: int) -> Manifest:
     """With each day's fingerprint, whether its labels are final, and when it last changed."""
     open_from, days = plan.open_from(settings, manifest, now), {}
     # Other columns make other digests of the same events.
@@ -92,11 +94,11 @@ def _dated(manifest: Manifest, before: Manifest, settings: Settings, now: int) -
     )
     for day, totals in plan.chain(manifest, settings).items():
         old = before.days.get(day)
-        changed = (
-            old.changed if old and old.model_dump(include=compared) == totals.model_dump(include=compared) else now
-        )
+        same = old and old.model_dump(include=compared) == totals.model_dump(include=compared)
+        changed = old.changed if old and same else now
+        traffic = old.traffic if old and old.digest == totals.digest else None
         is_open = open_from is not None and open_from <= settings.start_of(day)
-        days[day] = totals.model_copy(update={"open": is_open, "changed": changed})
+        days[day] = totals.model_copy(update={"open": is_open, "changed": changed, "traffic": traffic})
     return manifest.model_copy(update={"days": days, "open_from": open_from})
 
 
@@ -109,7 +111,7 @@ def _changed_catalogues(
         current = plan.catalogue_stamps(settings, section)
         if not current.items() <= manifest.stamps.items():
             stamps |= current
-            changed[section] = read_catalogue(spark, table, section) if table else None
+            changed[section] = read_catalogue(spark, table, section, settings=settings) if table else None
     if profiles := changed.get("users"):
         changed["users"] = KeepOut(spark, settings).others(profiles, "id")
     return stamps, changed

@@ -17,6 +17,7 @@ from dinflow.jobs.item_statistics import item_statistics
 from dinflow.jobs.paths import read_folders
 from dinflow.jobs.samples import logged_samples, sampled_samples
 from dinflow.jobs.sequences import behaviours_of, tails
+from dinflow.jobs.traffic import with_traffic
 
 # Enough for a late event to find the tails from before its day.
 CACHED_TAILS = 3
@@ -37,14 +38,15 @@ def extend_samples(spark: SparkSession, lake: Lake, manifest: Manifest, settings
     missing = [day for day in manifest.retained_days() if day <= until and not (valid and day <= valid[-1].last_day)]
     manifest = manifest.model_copy(update={"samples": valid, "tails": cached})
     if not missing:
-        return manifest
+        return with_traffic(spark, lake, manifest, settings)
     first, last = valid[-1].last_day + timedelta(days=1) if valid else min(missing), max(missing)
     built, (_, events, past) = write_samples(spark, lake, manifest, settings, first, last)
     new_tails = built.model_copy(update={"folder": lake.new_folder("tails"), "crowds": {}})
     newest = tails(past.unionByName(behaviours_of(events)), settings.samples, settings.end_of(last))
     newest.write.parquet(lake.uri(new_tails.folder))
     cached = [part for part in cached if part.last_day < first]
-    return manifest.model_copy(update={"samples": [*valid, built], "tails": [*cached, new_tails][-CACHED_TAILS:]})
+    manifest = manifest.model_copy(update={"samples": [*valid, built], "tails": [*cached, new_tails][-CACHED_TAILS:]})
+    return with_traffic(spark, lake, manifest, settings)
 
 
 def write_samples(

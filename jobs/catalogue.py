@@ -1,21 +1,18 @@
-"""The item catalogue and the user profiles, kept as dated snapshots."""
-
-from datetime import date
+"""Read the item catalogue and the user profiles."""
 
 from pyspark.sql import Column, DataFrame, Row, SparkSession
 from pyspark.sql import functions as F
 
 from dinflow.core.errors import InputError
-from dinflow.core.fingerprint import fingerprint
-from dinflow.core.lake import Lake
-from dinflow.core.manifest import Snapshot
+from dinflow.core.settings import Settings
 from dinflow.core.settings.data import Items, Users
 from dinflow.core.sources import list_files
 from dinflow.jobs import values
 from dinflow.jobs.events import LONGEST_ID
-from dinflow.jobs.files.columns import FILE, MALFORMED, raw
+from dinflow.jobs.files.columns import FILE, INEXACT, MALFORMED, raw
 from dinflow.jobs.files.tables import read_table
 from dinflow.jobs.files.text import UNDECODABLE, require_decodable
+from dinflow.jobs.float_ids import respelled_ids
 from dinflow.jobs.labels import LABEL, is_column_name, with_label
 from dinflow.jobs.rejects import long_id
 
@@ -39,16 +36,19 @@ def catalogue_rows(rows: DataFrame, table: Users) -> DataFrame:
     return described.groupBy("entry.id").agg(F.max_by("entry", "position").alias("entry")).select("entry.*")
 
 
-def read_catalogue(spark: SparkSession, table: Users, section: str, notes: list[str] | None = None) -> DataFrame:
-    """`notes` gets what was left out or overruled."""
+def read_catalogue(
+    spark: SparkSession, table: Users, section: str, notes: list[str] | None = None, settings: Settings | None = None
+) -> DataFrame:
+    """`notes` gets what was left out or overruled. With `settings`, ids are spelled as their lake has them."""
     needed = {"id": table.id} | {f"features.{name}": name for name in table.features}
     available = table.available if isinstance(table, Items) else None
     if isinstance(table, Items) and table.category:
         needed["category"] = table.category
     if available and is_column_name(available):
         needed["available"] = available
-    files = list_files(table.path, f"{section}.path")
-    rows = read_table(spark, files, table, section, needed, [available]).cache()
+    files = list_files(table.path, f"{section}.path", table.format)
+    rows = read_table(spark, files, table, section, needed, [available])
+    rows = respelled_ids(rows, {"item_id" if section == "items" else "user_id": table.id}, table, settings).cache()
     numbers, ids = [name for name, kind in table.features.items() if kind == "number"], raw(table.id)
     counts, *texts = rows.select(
         F.struct(
@@ -57,14 +57,13 @@ def read_catalogue(spark: SparkSession, table: Users, section: str, notes: list[
             (F.lit(0) if notes is None else F.count_distinct(F.when(_readable(table), ids))).alias("ids"),
             F.count_if(F.concat_ws("", *map(raw, needed.values())).contains(UNDECODABLE)).alias("undecodable"),
             F.count_if(F.length(ids) > LONGEST_ID).alias("long_ids"),
-            F.max(F.when(values.is_rounded(ids), ids)).alias("rounded"),
+            F.max(F.when(values.is_rounded(ids) | ids.endswith(INEXACT), ids)).alias("rounded"),
             (F.max(F.size(_categories(table))) if isinstance(table, Items) else F.lit(0)).alias("categories"),
         ),
         *(_texts_among_numbers(raw(name)) for name in numbers),
     ).collect()[0]
     for file in files if counts.undecodable else ():
-        if file.format != "parquet":
-            require_decodable(file, table, section)
+        require_decodable(file, table, section)
     _refuse_faults(counts, table, section)
     remarks = []
     for name, (count, example) in zip(numbers, texts, strict=True):
@@ -94,7 +93,8 @@ def _refuse_faults(counts: Row, table: Users, section: str) -> None:
         raise long_id(table.path, section)
     if counts.rounded:
         raise InputError(
-            f"A spreadsheet has rounded the ids in {table.path}, as {counts.rounded}. Export them as text."
+            f"A spreadsheet or a float has rounded the ids in {table.path}, as {counts.rounded.removesuffix(INEXACT)}. "
+            "Export them as text."
         )
     if (counts.categories or 0) > LONGEST_LIST:
         raise InputError(
@@ -106,18 +106,6 @@ def _refuse_faults(counts: Row, table: Users, section: str) -> None:
             f"Only {counts.readable:,} of the {counts.rows:,} rows in {table.path} have an id and the right number of "
             f"columns. Mend the file, `{section}.separator` or `{section}.columns`."
         )
-
-
-def add_snapshot(lake: Lake, snapshots: list[Snapshot], entries: DataFrame, section: str, day: date) -> list[Snapshot]:
-    """The snapshots with these entries in force from the day on. Unchanged entries add none."""
-    digest = F.sum(F.xxhash64(F.to_json(F.struct("*"))).cast("decimal(38,0)")).cast("string")
-    content = fingerprint(entries.schema.simpleString(), entries.select(digest).collect()[0][0])
-    if snapshots and snapshots[-1].fingerprint == content:
-        return snapshots
-    folder = lake.new_folder(section)
-    entries.coalesce(1).sortWithinPartitions("id").write.parquet(lake.uri(folder))
-    earlier = [snapshot for snapshot in snapshots if snapshot.day < day]
-    return [*earlier, Snapshot(day=day, folder=folder, fingerprint=content)]
 
 
 def _readable(table: Users) -> Column:

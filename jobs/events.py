@@ -9,9 +9,10 @@ from pyspark.sql import functions as F
 from dinflow.core.settings import Settings
 from dinflow.core.settings.data import Events
 from dinflow.jobs import values
-from dinflow.jobs.files.columns import FILE, MALFORMED, raw, raw_columns
+from dinflow.jobs.files.columns import FILE, INEXACT, MALFORMED, raw, raw_columns
 from dinflow.jobs.files.text import UNDECODABLE
 from dinflow.jobs.labels import LABEL, columns_in, is_column_name, with_label
+from dinflow.jobs.zones import on_session_clock
 
 # Values of `role`, which is null in the rows of `events.path`.
 CLICK, SERVED = "click", "served"
@@ -28,6 +29,7 @@ BAD_TIME = "unreadable or impossible time"
 BAD_LABEL = "label is not 0 or 1"
 BAD_NUMBER = "context is not a number"
 ROUNDED = "id or time rounded by a spreadsheet"
+ROUNDED_FLOAT = "id rounded as a float"
 LONG_ID = "id is too long"
 
 LONGEST_ID = 1_000
@@ -66,7 +68,7 @@ def parse_events(rows: DataFrame, events: Events, day_lead: int, needs_request: 
     reason = _reason(events, used, time, request.isNull() & F.lit(needs_request))
     context = (values.feature(raw(name), kind) for name, kind in events.context.items())
     return timed.select(
-        raw(events.user).alias("user_id"),
+        _user(events).alias("user_id"),
         raw(events.item).alias("item_id"),
         time.alias("time"),
         F.col(LABEL).alias("label"),
@@ -85,7 +87,7 @@ def parse_events(rows: DataFrame, events: Events, day_lead: int, needs_request: 
 
 
 def day_of_time(time: Column, day_lead: int) -> Column:
-    return F.to_date(F.timestamp_millis(time + day_lead))
+    return F.to_date(F.timestamp_millis(on_session_clock(time + day_lead)))
 
 
 def accepted(parsed: DataFrame) -> DataFrame:
@@ -130,16 +132,27 @@ def day_totals(events: DataFrame) -> DataFrame:
     )
 
 
+def _guest(events: Events) -> str | None:
+    """The entry of `anonymous` that stands for every missing user."""
+    return next((user for user in events.anonymous if user.strip() in values.BLANK), None)
+
+
+def _user(events: Events) -> Column:
+    user, guest = raw(events.user), _guest(events)
+    return user if guest is None else F.when(values.is_blank(user), guest).otherwise(user)
+
+
 def _reason(events: Events, used: list[str], time: Column, lacks_request: Column) -> Column:
     ids = [events.user, events.item, *filter(None, [events.request])]
     reason = (
         F.when(F.col(MALFORMED).isNotNull(), BAD_SHAPE)
         .when(F.concat_ws("", *map(raw, used)).contains(UNDECODABLE), BAD_TEXT)
         .when(values.is_blank(raw(events.item)), NO_ITEM)
-        .when(values.is_blank(raw(events.user)), NO_USER)
+        .when(values.is_blank(raw(events.user)) & F.lit(_guest(events) is None), NO_USER)
         .when(lacks_request, NO_REQUEST)
         .when(F.greatest(*(F.length(raw(name)) for name in ids)) > LONGEST_ID, LONG_ID)
         .when(reduce(or_, (values.is_rounded(raw(name)) for name in (*ids, events.time))), ROUNDED)
+        .when(reduce(or_, (raw(name).endswith(INEXACT) for name in ids)), ROUNDED_FLOAT)
         .when(~values.is_possible(time), BAD_TIME)
         .when(F.col(LABEL).isNull(), BAD_LABEL)
     )

@@ -12,10 +12,10 @@ from dinflow.core.manifest import Manifest
 from dinflow.core.settings import Settings
 from dinflow.jobs import plan
 from dinflow.jobs.build_samples import extend_samples
-from dinflow.jobs.catalogue import add_snapshot
 from dinflow.jobs.event_store import count_days, count_rows, read_events, write_partitions
 from dinflow.jobs.keep_out import KeepOut
 from dinflow.jobs.paths import read_folders
+from dinflow.jobs.snapshots import add_snapshot
 
 
 def forget_pending(spark: SparkSession, lake: Lake, settings: Settings) -> None:
@@ -58,7 +58,7 @@ def _without(spark: SparkSession, lake: Lake, manifest: Manifest, keep_out: Keep
         days = {day: totals for day, totals in manifest.days.items() if day < manifest.horizon}
         for day, totals in count_days(rows).items():
             days[day] = manifest.days[day].model_copy(
-                update=totals.model_dump(include={"events", "positives", "digest"})
+                update=totals.model_dump(include={"events", "positives", "digest", "traffic"})
             )
         changes |= {"days": days, "events": write_partitions(lake, rows, count_rows(rows), [])}
     if manifest.remainder:
@@ -70,7 +70,8 @@ def _without(spark: SparkSession, lake: Lake, manifest: Manifest, keep_out: Keep
         changes["rejects"] = [folder := lake.new_folder("rejects")]
         keep_out.rejects(read_folders(spark, lake, manifest.rejects)).coalesce(1).write.parquet(lake.uri(folder))
     changes["users"] = [
-        add_snapshot(lake, [], keep_out.others(read_folders(spark, lake, [each.folder]), "id"), "users", each.day)[0]
+        add_snapshot(lake, [], keep_out.others(profiles, "id"), "users", each.day, each.known)[0]
         for each in manifest.users
+        for profiles in [read_folders(spark, lake, [each.folder])]
     ]
     return manifest.model_copy(update=changes)

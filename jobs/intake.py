@@ -16,8 +16,8 @@ from dinflow.jobs.keep_out import KeepOut
 from dinflow.jobs.origins import Files
 from dinflow.jobs.parsing import parse_files
 from dinflow.jobs.paths import path_of
-from dinflow.jobs.plan import source_name
 from dinflow.jobs.rejects import refuse_if_too_many, refuse_outright
+from dinflow.jobs.source_names import source_name
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,8 @@ class Intake:
     sources: dict[str, Source]
 
 
-def take_in(spark: SparkSession, files: Files, settings: Settings) -> Intake:
+def take_in(spark: SparkSession, files: Files, settings: Settings, known: dict[str, Source] | None = None) -> Intake:
+    """`known` has the files' earlier readings."""
     parsed = parse_files(spark, files, settings).cache()
     time = F.when(F.col("reason").isNull(), F.col("time"))
     totals = parsed.groupBy("file").agg(
@@ -39,15 +40,14 @@ def take_in(spark: SparkSession, files: Files, settings: Settings) -> Intake:
         F.count("reason").alias("rejected"),
         F.collect_set("reason").alias("reasons"),
         F.min(time).alias("first"),
-        F.percentile_approx(time, 0.5, 100).alias("middle"),
         F.max(time).alias("last"),
     )
     by_path = {path_of(row.file): row for row in totals.collect()}
     sources, keys = {}, {}
     for file, origin in files.items():
-        name = source_name(file, settings)
+        name = source_name(file.location, settings)
         row = by_path.pop(file.path, None)
-        sources[name] = _source(file, name, origin, row)
+        sources[name] = _source(file, name, origin, row, (known or {}).get(name))
         if row:
             keys[row.file] = sources[name].key
             refuse_outright(file, row.reasons, settings, origin)
@@ -64,11 +64,13 @@ def take_in(spark: SparkSession, files: Files, settings: Settings) -> Intake:
     return Intake(parsed, keep_out.events(events), keep_out.rejects(rejected(parsed)), sources)
 
 
-def _source(file: SourceFile, name: str, origin: Origin, row: Row | None) -> Source:
-    source = Source(
-        origin=origin, size=file.size, modified=file.modified, key=fingerprint(name, file.size, file.modified)
-    )
+def _source(file: SourceFile, name: str, origin: Origin, row: Row | None, earlier: Source | None) -> Source:
+    key = fingerprint(name, file.size, file.modified)
+    source = Source(origin=origin, size=file.size, modified=file.modified, key=key)
+    if earlier:
+        carried = {"key": f"{earlier.file_key}.{key}", "kept": earlier.kept, "rotated": earlier.rotated}
+        source = source.model_copy(update=carried)
     if row is None:
         return source
-    span = None if row.first is None else Span(first=row.first, middle=row.middle, last=row.last)
+    span = None if row.first is None else Span(first=row.first, last=row.last)
     return source.model_copy(update={"rows": row.rows, "rejected": row.rejected, "span": span})

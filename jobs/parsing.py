@@ -11,6 +11,7 @@ from dinflow.core.sources import SourceFile
 from dinflow.jobs import values
 from dinflow.jobs.events import CLICK, SERVED, day_of_time, needed_columns, parse_events
 from dinflow.jobs.files.tables import read_table
+from dinflow.jobs.float_ids import respelled_ids
 from dinflow.jobs.origins import Files
 from dinflow.jobs.paths import literal
 
@@ -31,19 +32,23 @@ def parse_files(spark: SparkSession, files: Files, settings: Settings) -> DataFr
         needed_columns(settings.events),
         [settings.events.label, settings.events.history_only],
     )
+    ids = {"user_id": settings.events.user, "item_id": settings.events.item, "request": settings.events.request}
+    rows = respelled_ids(rows, {column: name for column, name in ids.items() if name}, settings.events, settings)
     parts = [parse_events(rows, settings.events, settings.day_lead, needs_request=settings.clicks is not None)]
     if clicks and settings.clicks:
-        parts.append(_clicks(spark, clicks, settings.clicks, settings.day_lead))
+        parts.append(_clicks(spark, clicks, settings.clicks, settings))
     if feedback:
         parts.append(_feedback(spark, feedback, settings))
     return reduce(lambda left, right: left.unionByName(right, allowMissingColumns=True), parts)
 
 
-def _clicks(spark: SparkSession, files: list[SourceFile], clicks: Clicks, lead: int) -> DataFrame:
+def _clicks(spark: SparkSession, files: list[SourceFile], clicks: Clicks, settings: Settings) -> DataFrame:
     columns = {"request": clicks.request, "item": clicks.item, "time": clicks.time}
     # A click has no user of its own, so its item stands in while it is parsed as an event.
     as_events = Events(user=clicks.item, **clicks.model_dump())
-    parsed = parse_events(read_table(spark, files, clicks, "clicks", columns), as_events, lead, needs_request=True)
+    rows = read_table(spark, files, clicks, "clicks", columns)
+    rows = respelled_ids(rows, {"request": clicks.request, "item_id": clicks.item}, clicks, settings)
+    parsed = parse_events(rows, as_events, settings.day_lead, needs_request=True)
     return parsed.withColumns({"user_id": F.col("request"), "role": F.lit(CLICK)})
 
 

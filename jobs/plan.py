@@ -1,30 +1,25 @@
 """Decide what is fresh, from the manifest and the files' sizes and times alone."""
 
-import os
-import time
 from datetime import date
 from itertools import takewhile
 
-from dinflow.core.days import DAY_MS
+from dinflow.core.days import DAY_MS, now_ms
+from dinflow.core.feedback import clicks_are_positives
 from dinflow.core.fingerprint import fingerprint
 from dinflow.core.forgotten import Forgotten
 from dinflow.core.manifest import Day, Manifest, Partition
 from dinflow.core.settings import Settings
 from dinflow.core.settings.data import Table, Users
-from dinflow.core.sources import SourceFile, list_files
+from dinflow.core.sources import list_files
 from dinflow.jobs.day_choice import Order, choose_days
 from dinflow.jobs.origins import Files, input_files
+from dinflow.jobs.source_names import source_name
 
 HANDED_OVER_AFTER = 2 * DAY_MS
 # The stamps of format 1 cover these keys. Any other counts only once it is set, so adding one makes no lake stale.
 ALWAYS_STAMPED = {"separator", "encoding", "columns", "query", "item", "time", "time_format", "user", "label", "id"}
 ALWAYS_STAMPED |= {"history_only", "context", "request", "anonymous", "attribution_minutes", "features", "category"}
 ALWAYS_STAMPED |= {"category_separator", "available"}
-
-
-def source_name(file: SourceFile, settings: Settings) -> str:
-    """Relative to the project's home, so that a project that is moved still knows its files."""
-    return file.location if "://" in file.location else os.path.relpath(file.location, settings.home)
 
 
 def reading_stamp(settings: Settings) -> str:
@@ -44,7 +39,9 @@ def unread_files(settings: Settings, manifest: Manifest) -> Files:
     known = {name: (source.size, source.modified) for name, source in manifest.sources.items()}
     files = input_files(settings).items()
     return {
-        file: origin for file, origin in files if known.get(source_name(file, settings)) != (file.size, file.modified)
+        file: origin
+        for file, origin in files
+        if known.get(source_name(file.location, settings)) != (file.size, file.modified)
     }
 
 
@@ -71,8 +68,8 @@ def catalogue_stamps(settings: Settings, section: str) -> dict[str, str]:
     table = catalogues(settings)[section]
     if table is None:
         return {f"{section}.shape": "", f"{section}.files": ""}
-    files = list_files(table.path, f"{section}.path")
-    listing = [(source_name(file, settings), file.size, file.modified) for file in files]
+    files = list_files(table.path, f"{section}.path", table.format)
+    listing = [(source_name(file.location, settings), file.size, file.modified) for file in files]
     shape = table.model_dump(include={"id", "features", "category", "category_separator"})
     return {
         f"{section}.shape": fingerprint(shape, list(table.features)),
@@ -111,6 +108,12 @@ def first_day_holding(manifest: Manifest, first: date, pool: int) -> date:
     return start
 
 
+def is_settled(settings: Settings, manifest: Manifest) -> bool:
+    """Whether the present settings would count the same stored rows as events."""
+    same_feedback = not manifest.has_feedback or manifest.clicks_are_positives == clicks_are_positives(settings)
+    return same_feedback and manifest.excluded == settings.excluded
+
+
 def is_up_to_date(settings: Settings, manifest: Manifest) -> bool:
     """Whether the lake holds every file as it is now, read with the present settings."""
     stamps = {"events": reading_stamp(settings)}
@@ -118,7 +121,7 @@ def is_up_to_date(settings: Settings, manifest: Manifest) -> bool:
         stamps |= catalogue_stamps(settings, section)
     return (
         stamps == manifest.stamps
-        and manifest.excluded == settings.excluded
+        and is_settled(settings, manifest)
         and manifest.forgettings.keys() == Forgotten(settings).names()
         and not unread_files(settings, manifest)
         and not _windows_have_closed(settings, manifest)
@@ -126,7 +129,7 @@ def is_up_to_date(settings: Settings, manifest: Manifest) -> bool:
 
 
 def _windows_have_closed(settings: Settings, manifest: Manifest) -> bool:
-    return manifest.open_from is not None and open_from(settings, manifest, time.time_ns() // 1_000_000) is None
+    return manifest.open_from is not None and open_from(settings, manifest, now_ms()) is None
 
 
 def days_if_fresh(settings: Settings, manifest: Manifest, order: Order) -> list[date] | None:
@@ -134,5 +137,5 @@ def days_if_fresh(settings: Settings, manifest: Manifest, order: Order) -> list[
     if not is_up_to_date(settings, manifest):
         return None
     chosen = choose_days(manifest.retained_days(), order, settings)
-    built = manifest.samples and manifest.samples[-1].last_day >= chosen[-1]
+    built = manifest.samples and manifest.samples[-1].last_day >= chosen[-1] and manifest.days[chosen[-1]].traffic
     return chosen if built and chain(manifest, settings) == manifest.days else None

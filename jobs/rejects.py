@@ -59,12 +59,13 @@ def _mend(reason: str, text: str, table: Timed, section: str) -> str:
             f"""such as {" or ".join(f'"{order} %H:%M:%S"' for order in orders)}."""
         )
     return {
-        reasons.BAD_SHAPE: f"Mend the rows, `{section}.separator` or `{section}.columns`.",
+        reasons.BAD_SHAPE: f"Mend the rows, `{section}.separator`, `{section}.quote_escape` or `{section}.columns`.",
         reasons.BAD_TEXT: "The file holds the character U+FFFD, so an earlier program misread it. Export it again.",
-        reasons.NO_USER: "Mend the rows or `events.user`.",
+        reasons.NO_USER: 'Mend the rows or `events.user`. If they are guests, add "" to `events.anonymous`.',
         reasons.NO_ITEM: f"Mend the rows or `{section}.item`.",
         reasons.NO_REQUEST: "With `clicks`, every row of both tables needs its request.",
         reasons.ROUNDED: "Its digits are lost. Export the file again, with that column as text.",
+        reasons.ROUNDED_FLOAT: "Its last digits are lost. Export the file again, with ids as integers or text.",
         reasons.BAD_TIME: f"`{section}.time` must hold epoch times, or text like 2024-05-31 18:30:00, from 1990 to a "
         f"year ahead. For another form, state `{section}.time_format`.",
         reasons.BAD_LABEL: "`events.label` must come out true or false; wrap it in coalesce(..., false) for gaps.",

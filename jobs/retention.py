@@ -6,7 +6,7 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from dinflow.core.lake import Lake
-from dinflow.core.manifest import Manifest, Remainder, Snapshot, snapshot_for
+from dinflow.core.manifest import Manifest, Remainder, Snapshot, snapshots_seen
 from dinflow.core.settings import Settings
 from dinflow.jobs import plan
 from dinflow.jobs.build import sole_writer
@@ -40,8 +40,8 @@ def _from(spark: SparkSession, lake: Lake, manifest: Manifest, settings: Setting
             "samples": [],
             "tails": [part for part in manifest.tails if part.last_day >= horizon],
             "transitions": [each for each in manifest.transitions if each.start >= settings.start_of(horizon)],
-            "items": _in_force(manifest.items, horizon),
-            "users": _in_force(manifest.users, horizon),
+            "items": _in_force(manifest.items, horizon, settings),
+            "users": _in_force(manifest.users, horizon, settings),
         }
     )
     if (straddling := samples[0]).first_day < horizon:
@@ -62,6 +62,6 @@ def _still_needed(spark: SparkSession, lake: Lake, manifest: Manifest, settings:
     return rows.where(in_pool).unionByName(older.join(tails, tails.columns, "left_semi").drop("entered"))
 
 
-def _in_force(snapshots: list[Snapshot], horizon: date) -> list[Snapshot]:
-    first = snapshot_for(snapshots, horizon)
-    return snapshots[snapshots.index(first) :] if first else []
+def _in_force(snapshots: list[Snapshot], horizon: date, settings: Settings) -> list[Snapshot]:
+    seen = snapshots_seen(snapshots, horizon, settings.start_of(horizon), settings.end_of)
+    return [each for each in snapshots if each.day >= seen[0].day]

@@ -11,6 +11,7 @@ from pyspark.sql import SparkSession
 from dinflow.core.errors import InputError
 from dinflow.core.settings import Settings
 from dinflow.jobs.paths import path_of
+from dinflow.jobs.zones import zone_settings
 
 SEMANTICS = {
     # A user's condition that divides by zero rejects that row, and does not stop the job.
@@ -25,7 +26,7 @@ SEMANTICS = {
 
 @contextmanager
 def job(spark: SparkSession, settings: Settings) -> Iterator[None]:
-    for key, value in (SEMANTICS | {"spark.sql.session.timeZone": settings.timezone}).items():
+    for key, value in (SEMANTICS | zone_settings(spark, settings.timezone)).items():
         spark.conf.set(key, value)
     try:
         yield

@@ -10,14 +10,15 @@ from dinflow.core.manifest import Manifest
 from dinflow.core.settings import Settings
 from dinflow.core.sources import SourceFile
 from dinflow.jobs.origins import input_files
-from dinflow.jobs.plan import source_name, unread_files
+from dinflow.jobs.plan import unread_files
+from dinflow.jobs.source_names import source_name
 
 
 def require_finished_files(settings: Settings, manifest: Manifest, day: date, now: int) -> None:
     """A file that has changed since it was read may lack some of the day, unless it is a live log that is past it."""
     end = settings.end_of(day)
     for file, origin in unread_files(settings, manifest).items():
-        source = manifest.sources.get(source_name(file, settings))
+        source = manifest.sources.get(source_name(file.location, settings))
         span = source and source.span
         if span and origin != "feedback" and span.first < end and span.last < max(end, now - DAY_MS):
             raise _still_written(file)

@@ -7,6 +7,7 @@ from pyspark.sql import functions as F
 
 from dinflow.core.days import DAY_MS
 from dinflow.core.time_formats import EARLIEST_MS, FURTHEST_AHEAD_MS, OFFSET, spark_pattern
+from dinflow.jobs.zones import from_session_clock
 
 # What a spreadsheet leaves of a long number: six digits.
 ROUNDED = r"^-?\d([.,]\d{1,5})?[Ee]\+\d\d$"
@@ -21,13 +22,19 @@ RESPELLINGS = {
 # Spark would take BST for Bangladesh, and CST for Chicago.
 ZONE_LETTERS = r"\d ?(?!(Z|UTC|GMT)$)[A-Za-z]+$"
 COMPACT_DATE = r"^(19|20)\d{6}(\d{6})?$"
+BLANK = ("", "\\N")
 MISSING = ("", "na", "n/a", "nan", "null", "none", "\\n")
 
 
 def epoch_milliseconds(text: Column, time_format: str | None = None) -> Column:
     """From a date and time, or from an epoch number whose size tells its unit."""
-    text = F.trim(text)
+    return from_session_clock(_as_spark_reads(F.trim(text), time_format), lacks_offset(text, time_format))
+
+
+def _as_spark_reads(text: Column, time_format: str | None) -> Column:
     if time_format:
+        # Other zones' letters are ambiguous, and stay unreadable.
+        text = F.regexp_replace(text, "UTC|GMT", "Z") if "%Z" in time_format else text
         return F.unix_millis(F.try_to_timestamp(text, F.lit(spark_pattern(time_format))))
     count = text.try_cast("decimal(26,6)")
     from_epoch = (
@@ -59,7 +66,7 @@ def is_rounded(text: Column) -> Column:
 
 def lacks_offset(text: Column, time_format: str | None) -> Column:
     if time_format:
-        return F.lit("%z" not in time_format)
+        return F.lit("%z" not in time_format.lower())
     text = F.trim(text)
     return (text.rlike(DATE) & ~text.rlike(OFFSET)) | text.rlike(COMPACT_DATE)
 
@@ -85,7 +92,7 @@ def is_text(text: Column) -> Column:
 
 
 def is_blank(text: Column) -> Column:
-    return text.isNull() | F.trim(text).isin("", "\\N")
+    return text.isNull() | F.trim(text).isin(*BLANK)
 
 
 def binary(text: Column) -> Column:

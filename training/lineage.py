@@ -17,7 +17,7 @@ def recipe(settings: Settings, model: str) -> str:
 
 
 def work_fingerprint(window: Window, model: str) -> str:
-    snapshots = [snapshot and snapshot.fingerprint for snapshot in (window.items, window.users)]
+    snapshots = window.snapshot_fingerprints
     return fingerprint(recipe(window.settings, model), window.data_fingerprint, snapshots, window.span.end)
 
 
@@ -63,14 +63,18 @@ def distrusted(versions: list[Version], records: list[Record]) -> set[int]:
     """A verdict on one model is one on the day's others too, since they learned the same data."""
     by_number = {version.version: version for version in versions}
     numbers: set[int] = set()
+    passed: set[int] = set()
     for record in records:
         subject, replaced = by_number.get(record.version or 0), by_number.get(record.previous_champion or 0)
         existing = [version for version in versions if version.created // 1000 <= record.time.timestamp()]
         if subject is None:
             continue
+        siblings = {each.version for each in existing if each.data_fingerprint == subject.data_fingerprint}
         if record.action == "refused":
-            numbers |= {each.version for each in existing if each.data_fingerprint == subject.data_fingerprint}
+            # A rerun with worse settings says nothing of the versions that the same data gave before.
+            numbers |= siblings - passed
         elif record.champion == subject.version != record.previous_champion:
+            passed |= siblings
             if replaced and (subject.day, subject.version) < (replaced.day, replaced.version):
                 numbers |= {each.version for each in existing if each.day > subject.day}
             numbers.discard(subject.version)

@@ -4,12 +4,11 @@ import time
 from datetime import date
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from zipfile import BadZipFile
 
 import mlflow
 import pandas as pd
-from mlflow.exceptions import MlflowException
 
+from dinflow.core.artifacts import GONE_OR_DAMAGED, fetched
 from dinflow.core.progress import progress_console
 from dinflow.core.promotions import promotions
 from dinflow.core.registry import CHECKPOINT, Registry, Version
@@ -17,6 +16,7 @@ from dinflow.training.checkpoint import save_checkpoint
 from dinflow.training.data.window import Window
 from dinflow.training.lineage import choose_parent, recipe, work_fingerprint
 from dinflow.training.serving.export import log_ranker
+from dinflow.training.serving.raw_requests import ARCHIVE
 from dinflow.training.team import Team
 from dinflow.training.trainer import Trainer
 
@@ -49,7 +49,7 @@ def train_and_register(
         mlflow.log_metrics(figures | {"training_seconds": seconds})
         mlflow.log_dict({"scores": scores.tolist()}, "gate_scores.json")
         with TemporaryDirectory() as folder:
-            save_checkpoint(trainer.learner, trainer.features, Path(folder))
+            save_checkpoint(trainer.learner, trainer.features, Path(folder), beside_model=True)
             mlflow.log_artifacts(folder, CHECKPOINT)
         return registry.register(
             log_ranker(window.settings, trainer.learner, trainer.features, window.split.gate),
@@ -77,16 +77,16 @@ def _start(registry: Registry, trainer: Trainer, model: str, cold_day: date | No
         return None, start
     try:
         resume(registry, trainer, parent)
-    except MlflowException, OSError, ValueError, EOFError, BadZipFile:
+    except GONE_OR_DAMAGED:
         return None, f"cold: the checkpoint of {parent} is gone, damaged or of another shape"
     return parent, start
 
 
 def resume(registry: Registry, trainer: Trainer, parent: Version) -> None:
-    with TemporaryDirectory() as scratch:
-        trainer.resume(
-            Path(registry.client.download_artifacts(parent.run_id, CHECKPOINT, scratch)), parent.trained_until
-        )
+    with fetched(registry.checkpoint_uri(parent)) as checkpoint, fetched(registry.uri(parent)) as model:
+        for archive in model.rglob(ARCHIVE):
+            archive.rename(checkpoint / ARCHIVE)
+        trainer.resume(checkpoint, parent.trained_until)
 
 
 def _log_settings(window: Window, tags: dict[str, str]) -> None:

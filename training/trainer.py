@@ -13,6 +13,7 @@ from dinflow.core.progress import working
 from dinflow.training.checkpoint import restore_checkpoint
 from dinflow.training.data.blocks import Block, blocks
 from dinflow.training.data.census import Census
+from dinflow.training.data.dated_tables import dated_tables
 from dinflow.training.data.features import PADDING, Features
 from dinflow.training.data.requests import read_requests
 from dinflow.training.data.sample_rows import Span
@@ -34,8 +35,7 @@ class Trainer:
         self._require_both_labels("training", self.census.positives, self.census.candidates)
         # Sampled negatives are drawn by popularity, so there an item's counts would only describe the sampler.
         statistics = None if settings.sampled else ItemStatistics(window)
-        snapshots = window.snapshot(window.items), window.snapshot(window.users)
-        self.features = Features(settings, self.census, *snapshots, statistics)
+        self.features = Features(settings, self.census, *dated_tables(window), statistics)
         self.validation = self._held_out("validation", self.split.validation)
         self.gate = self._held_out("gate", self.split.gate)
         self.learner = Learner(model, self.features, self.census, settings.training, team)

@@ -7,17 +7,17 @@ from collections.abc import Callable
 
 import typer
 
-from dinflow.cli import data, drn, export, registry, removal, run, stack, use
-from dinflow.cli.options import printable
+from dinflow.cli import data, drn, export, lake, registry, removal, run, stack, use
 from dinflow.core.collector import collect_rarely
 from dinflow.core.errors import DinflowError
-from dinflow.core.progress import progress_console
+from dinflow.core.progress import printable, progress_console
 
 # Each command's function, its line in the list of commands, and an example of its arguments.
 COMMANDS: dict[str, tuple[Callable[..., None], str, str]] = {
     "demo": (stack.demo, "Run the daily DAG on a simulated log.", "--config /tmp/demo/dinflow.yaml"),
     "init": (data.init, "Propose settings for a log.", "'logs/*.csv.gz'"),
     "check": (data.check, "Show the input as dinflow reads it.", "--config shop.yaml --json"),
+    "build": (lake.build, "Bring the lake up to date, and train nothing.", "--day 2025-03-07"),
     "run": (run.run, "Build, train and gate, without a scheduler.", "--from 2025-03-01 --day 2025-03-07"),
     "up": (stack.up, "Run Airflow and MLflow on loopback.", "--airflow-port 8081 --mlflow-port 5001"),
     "status": (registry.status, "Show the champion, versions, lake and promotions.", "--json"),
@@ -26,6 +26,7 @@ COMMANDS: dict[str, tuple[Callable[..., None], str, str]] = {
     "resume": (registry.resume, "Turn automatic promotion back on.", "--policy drn"),
     "recommend": (use.recommend, "Write each active user's best items.", "--top 20 --out lists.parquet"),
     "serve": (use.serve, "Serve the champion over HTTP, and log feedback.", "--port 8001"),
+    "retract": (lake.retract, "Drop the rows that a file no longer holds.", "logs/wrong.csv"),
     "forget": (removal.forget, "Remove users, for good.", "--users erase.txt"),
     "retention": (removal.retention, "Remove old days and versions.", "--dry-run"),
     "drn update": (drn.update, "Run DRN's major update.", "--until 2025-03-08T14:00"),

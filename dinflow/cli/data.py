@@ -8,7 +8,8 @@ import typer
 from rich import box
 from rich.table import Column, Table
 
-from dinflow.cli.options import DEFAULT_CONFIG, AsJson, Config, console, emit_json, printable
+from dinflow.cli.options import DEFAULT_CONFIG, AsJson, Config, console, emit_json
+from dinflow.core.progress import printable
 from dinflow.core.settings import load_settings
 from dinflow.pipeline.spark import submit
 
@@ -60,7 +61,8 @@ def require_events(config: Path) -> None:
     """A wrong path is told at once, without the wait for Spark."""
     from dinflow.core.sources import list_files
 
-    list_files(load_settings(config).events.path, "events.path")
+    events = load_settings(config).events
+    list_files(events.path, "events.path", events.format)
 
 
 def _counts(report: dict[str, Any]) -> Table:

@@ -39,11 +39,6 @@ FromDay = Annotated[
 ]
 
 
-def printable(value: object) -> str:
-    """A value from a log must not drive the terminal."""
-    return "".join(each if each.isprintable() or each == "\n" else repr(each)[1:-1] for each in str(value))
-
-
 def emit_json(document: object) -> None:
     """Print dictionaries, dataclasses, models and dates as strict JSON, in which NaN is null."""
     print(json.dumps(to_jsonable_python(document, inf_nan_mode="null"), indent=2), flush=True)

@@ -5,6 +5,7 @@ from datetime import datetime
 from zoneinfo import ZoneInfo
 
 from rich import box
+from rich.filesize import decimal
 from rich.table import Column, Table
 
 from dinflow.cli.options import console
@@ -14,6 +15,7 @@ from dinflow.pipeline.status import Standing, Status
 
 NEWEST_VERSIONS = 12
 NEWEST_RECORDS = 6
+LARGEST_PARTS = 4
 
 
 def show_status(status: Status, timezone: str) -> None:
@@ -22,6 +24,7 @@ def show_status(status: Status, timezone: str) -> None:
     lake = f"{days[0]} to {days[-1]}, days with events: {len(days):,}" if days else "empty"
     partial = f", still partial: {len(status.partial_days):,}" if status.partial_days else ""
     console.print(f"Lake: {lake}{partial}\nMLflow: {status.store}", soft_wrap=True)
+    console.print(_space(status.space), soft_wrap=True)
     _show_tables(status, ZoneInfo(timezone))
     if status.drn.versions:
         show_champion(status, "drn")
@@ -31,7 +34,8 @@ def show_status(status: Status, timezone: str) -> None:
 def show_champion(status: Status, policy: Policy = "ranker") -> None:
     standing, title = (status.drn, "DRN champion") if policy == "drn" else (status, "champion")
     if champion := standing.champion:
-        console.print(f"{title[0].upper()}{title[1:]}: {champion}, AUC {_score(champion.auc)}", style="bold green")
+        figures = f"AUC {_score(champion.auc)}, age {standing.age_days:.1f} days"
+        console.print(f"{title[0].upper()}{title[1:]}: {champion}, {figures}", style="bold green", soft_wrap=True)
         console.print(f"Load it as models:/{status.name}-{policy}@champion", soft_wrap=True)
     else:
         by_hand = f"`{command('promote VERSION', policy)}` sets one by hand."
@@ -40,10 +44,19 @@ def show_champion(status: Status, policy: Policy = "ranker") -> None:
             style="bold",
             soft_wrap=True,
         )
+    for problem in standing.problems:
+        console.print(problem, style="bold red", soft_wrap=True)
     if standing.paused:
         console.print(pause_notice(policy), style="bold yellow")
     if status.promotion == "manual":
         console.print("Promotion is manual: the gate sets only @challenger.")
+
+
+def _space(parts: dict[str, int]) -> str:
+    largest = sorted(filter(parts.get, parts), key=lambda name: -parts[name])[:LARGEST_PARTS]
+    named = ", ".join(f"{name.replace('_', ' ')} {decimal(parts[name])}" for name in largest)
+    advice = "Old days and versions go only as `retention` in the settings says."
+    return f"Space: {decimal(sum(parts.values()))}{f' ({named})' if named else ''}. {advice}"
 
 
 def _show_tables(standing: Standing, zone: ZoneInfo) -> None:

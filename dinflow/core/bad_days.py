@@ -1,14 +1,14 @@
 """Tell a day that is far outside the log's own variation, from the manifest's counts alone."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import date
 from statistics import median
 
 from dinflow.core.days import DAY_MS
 from dinflow.core.errors import InputError
-from dinflow.core.manifest import Manifest
+from dinflow.core.manifest import Manifest, Traffic
 from dinflow.core.registry import Version
 from dinflow.core.settings import Settings
 
@@ -19,6 +19,9 @@ ENOUGH_USERS = 30  # the rates of fewer are their own habits
 LEAST_CHANGE = {"events": 200, "users": 100}  # so few more or fewer cannot bend a model
 LAST_WEEK = 7
 SHOWN_DAYS = 5
+LEAST_EVENTS = 50  # that are repeats, or one user's
+QUICK_REPEATS, MORE_REPEATS = 0.1, 0.2  # shares of the events that are not usually repeats; doubling gives 0.5
+BOT_SHARE = 0.3
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,7 @@ class Figures:
     new_users: float
     """The share of the events."""
     new_items: float
+    traffic: Traffic | None = None
 
     @property
     def click_rate(self) -> float:
@@ -37,22 +41,24 @@ class Figures:
 
 
 def refuse_bad_days(settings: Settings, manifest: Manifest, champion: Version | None, last: date) -> None:
-    """Every day up to `last` that the champion has not learned is checked, so none gets in with a later one."""
-    if champion is None:
-        return
+    """Every day up to `last` that the champion has not learned is checked, so none gets in with a later one.
+
+    A first training takes the log's past as it is, but for what would mislead the gate too: repeats and bots.
+    """
+    first_trained = min(manifest.training_days(last, settings.training.window_events)[0], default=last)
 
     def vouched_for(day: date) -> bool:
+        if day in settings.quality.accept or champion is None:
+            return day in settings.quality.accept or day < first_trained
         whole = settings.end_of(day) <= champion.until if champion.until > settings.start_of(day) else True
-        learned = (
-            day <= champion.day and whole and manifest.days[day].changed <= (champion.data_changed or champion.created)
-        )
-        return learned or day in settings.quality.accept
+        changed = manifest.days[day].changed > (champion.data_changed or champion.created)
+        return day <= champion.day and whole and not changed
 
     def kept_share(day: date) -> float:
         return max(1 - sum(until - start for start, until in settings.excluded_on(day)) / DAY_MS, 0.01)
 
     days = [figures for figures in daily_figures(manifest) if figures.day <= last]
-    if not (bad := bad_days(days, vouched_for, kept_share)):
+    if not (bad := bad_days(days, vouched_for, kept_share, date.min if champion else last)):
         return
     told = [f"{day} is unlike the days before it: {'; '.join(faults)}." for day, faults in bad.items()]
     more = [f"So are {len(told) - SHOWN_DAYS} more days."] if len(told) > SHOWN_DAYS else []
@@ -67,7 +73,15 @@ def refuse_bad_days(settings: Settings, manifest: Manifest, champion: Version | 
 def daily_figures(manifest: Manifest) -> list[Figures]:
     crowds = {day: crowd for part in manifest.samples for day, crowd in part.crowds.items()}
     return [
-        Figures(day, totals.events, totals.positives, crowd.users, *(count / totals.events for count in crowd[1:]))
+        Figures(
+            day,
+            totals.events,
+            totals.positives,
+            crowd.users,
+            crowd.by_new_users / totals.events,
+            crowd.of_new_items / totals.events,
+            totals.traffic,
+        )
         for day, totals in sorted(manifest.days.items())
         # The log's first day may be part of one, and all of its ids are new.
         if (crowd := crowds.get(day)) and day != next(iter(manifest.days))
@@ -75,15 +89,26 @@ def daily_figures(manifest: Manifest) -> list[Figures]:
 
 
 def bad_days(
-    days: list[Figures], vouched_for: Callable[[date], bool], kept_share: Callable[[date], float]
+    days: list[Figures],
+    vouched_for: Callable[[date], bool],
+    kept_share: Callable[[date], float],
+    fully_from: date = date.min,
 ) -> dict[date, list[str]]:
-    """Each day is held against the earlier ones that were neither bad nor much shortened by an exclusion."""
+    """Each day is held against the earlier ones that were neither bad nor much shortened by an exclusion.
+
+    Those before `fully_from` are checked only for repeats and bots.
+    """
     good: list[Figures] = []
     bad = {}
     for today in days:
-        if not vouched_for(today.day) and (faults := _faults(today, _usual(good), kept_share(today.day))):
+        usual, kept, faults = _usual(good), kept_share(today.day), []
+        if not vouched_for(today.day):
+            faults = [*_repeats(today, usual), *_bot(today, usual)]
+            if today.day >= fully_from:
+                faults += [*_faults(today, usual, kept), *_missing_hours(today, usual, kept)]
+        if faults:
             bad[today.day] = faults
-        elif kept_share(today.day) > 0.9:
+        elif kept > 0.9:
             good.append(today)
     return bad
 
@@ -127,6 +152,39 @@ def _faults(today: Figures, usual: list[Figures], kept_share: float) -> list[str
         if share > max(0.5 + median(shares) / 2, shares[0] + margin, min(max(shares) + margin, 0.99)):
             faults.append(f"{share:.0%} of the events are {words}, against {_range(shares, '{:.0%}')}")
     return faults
+
+
+def _repeats(today: Figures, usual: list[Figures]) -> Iterator[str]:
+    """A copy of an event has the first in its history, label and all. So this needs no earlier day."""
+    kinds = (
+        ("quick_repeats", QUICK_REPEATS, "within two seconds, as when they are logged twice"),
+        ("repeats", MORE_REPEATS, "on the same day"),
+    )
+    for name, margin, words in kinds:
+        shares = [getattr(each.traffic, name) / each.events for each in usual if each.traffic]
+        count, highest = getattr(today.traffic, name, 0), max(shares, default=0)
+        # People do come back to an item, so only the log's own habit tells how much is too much.
+        comparable = name == "quick_repeats" or (len(shares) >= FEWEST_DAYS and today.users >= ENOUGH_USERS)
+        if comparable and count >= LEAST_EVENTS and count / today.events > highest + margin * (1 - highest):
+            against = f", against {_range(shares, '{:.0%}')}" if shares else ""
+            yield f"{count / today.events:.0%} of the events repeat a user, item and label {words}{against}"
+            return
+
+
+def _bot(today: Figures, usual: list[Figures]) -> Iterator[str]:
+    shares = [each.traffic.busiest_user / each.events for each in usual if each.traffic]
+    if today.traffic and today.users >= ENOUGH_USERS and len(shares) >= FEWEST_DAYS:
+        count = today.traffic.busiest_user
+        if count >= 2 * LEAST_EVENTS and count / today.events > max(BOT_SHARE, 1.5 * max(shares)):
+            yield f"one user has {count / today.events:.0%} of the events, against {_range(shares, '{:.0%}')}"
+
+
+def _missing_hours(today: Figures, usual: list[Figures], kept_share: float) -> Iterator[str]:
+    hours: list[float] = [each.traffic.hours for each in usual if each.traffic]
+    if today.traffic and len(hours) >= FEWEST_DAYS and min(each.users for each in usual) >= ENOUGH_USERS:
+        covered = today.traffic.hours + 24 * (1 - kept_share)
+        if covered < 0.7 * median(hours) and covered <= min(hours) - 3:
+            yield f"only {today.traffic.hours} hours have events, against {_range(hours, '{:.0f}')}"
 
 
 def _is_far(value: float, usual: list[float], noise: float, factor: float) -> bool:

@@ -25,9 +25,9 @@ class CandidateSource:
         """`positives` has user_id, item_id and time."""
         order = [("time", "descending"), ("item_id", "ascending"), ("user_id", "ascending")]
         newest = positives.take(pc.sort_indices(positives, order)[:NEWEST_POSITIVES])
-        items, self._ids = pd.factorize(newest["item_id"].to_numpy())
-        self._numbers, self.unavailable = {item: number for number, item in enumerate(self._ids)}, unavailable
-        available = np.array([item not in unavailable for item in self._ids], bool)
+        items, self.items = pd.factorize(newest["item_id"].to_numpy())
+        self._numbers, self.unavailable = {item: number for number, item in enumerate(self.items)}, unavailable
+        available = np.array([item not in unavailable for item in self.items], bool)
         weights = np.bincount(items, _faded(np.arange(len(items)), POPULARITY_FADE))
         self._shares = weights / weights.sum()
         by_popularity = np.argsort(-weights, kind="stable")
@@ -35,7 +35,7 @@ class CandidateSource:
         self._neighbours, self._strengths = _neighbours(pd.factorize(newest["user_id"].to_numpy())[0], items, available)
 
     def popular(self, count: int) -> list[str]:
-        return list(self._ids[self._popular[:count]])
+        return list(self.items[self._popular[:count]])
 
     def gather(self, taken: Sequence[str], excluded: Collection[str], count: int) -> tuple[list[str], np.ndarray]:
         """The items, and each one's share of the recent positives. `taken` is oldest first."""
@@ -47,7 +47,7 @@ class CandidateSource:
         chosen = np.concatenate(
             [popular[~np.isin(popular, [*left_out, *strongest])][: count - len(strongest)], strongest]
         )
-        return self._ids[chosen].tolist(), self._shares[chosen]
+        return self.items[chosen].tolist(), self._shares[chosen]
 
     def _known(self, items: Collection[str]) -> list[int]:
         return [self._numbers[item] for item in items if item in self._numbers]

@@ -1,12 +1,17 @@
 """Local days as spans of epoch milliseconds."""
 
 from datetime import date, datetime, time, timedelta
+from time import time_ns
 from zoneinfo import ZoneInfo
 
 from dinflow.core.errors import InputError
 
 HOUR_MS = 3_600_000
 DAY_MS = 24 * HOUR_MS
+
+
+def now_ms() -> int:
+    return time_ns() // 1_000_000
 
 
 def day_start(day: date, zone: str) -> int:

@@ -24,7 +24,8 @@ def user_hash(user: str) -> str:
 class Forgotten:
     def __init__(self, settings: Settings) -> None:
         self.location = f"{settings.lake_location}-forgotten"
-        self._places = list(dict.fromkeys([self.location, str(settings.home / "lake-forgotten")]))
+        self.local_folder = settings.home / "lake-forgotten"
+        self._places = list(dict.fromkeys([self.location, str(self.local_folder)]))
 
     def names(self) -> set[str]:
         return {name for place in self._places for name in _names_at(place)}
@@ -36,10 +37,12 @@ class Forgotten:
             self._write(name, self._read(name))
         return {name: f"{self.location}/{name}" for name in sorted(names)}
 
+    def hashes(self, names: Iterable[str]) -> set[str]:
+        return {each for name in names for each in self._read(name)["hash"].to_pylist()}
+
     def add(self, users: Iterable[str]) -> int:
         """Gives how many are new. Only for the holder of the lake's lock."""
-        known = {each for name in self.names() for each in self._read(name)["hash"].to_pylist()}
-        if new := sorted(set(map(user_hash, users)) - known):
+        if new := sorted(set(map(user_hash, users)) - self.hashes(self.names())):
             self._write(f"{fingerprint(new)}.parquet", pa.table({"hash": new}))
         return len(new)
 

@@ -96,8 +96,8 @@ class Lake:
             with pq.ParquetFile(path, filesystem=self._files, pre_buffer=False, buffer_size=1 << 20) as file:
                 yield from file.iter_batches(rows, columns=columns)
 
-    def table(self, folder: str, where: object = None) -> pa.Table:
-        return pq.read_table(f"{self._root}/{folder}", filesystem=self._files, filters=where)
+    def table(self, folder: str, where: object = None, columns: list[str] | None = None) -> pa.Table:
+        return pq.read_table(f"{self._root}/{folder}", filesystem=self._files, filters=where, columns=columns)
 
     def schema(self, folder: str) -> pa.Schema:
         return pq.ParquetDataset(f"{self._root}/{folder}", filesystem=self._files).schema

@@ -1,5 +1,7 @@
 """The list of what the lake holds. A folder that no manifest names does not exist."""
 
+import shlex
+from collections.abc import Callable
 from datetime import date
 from itertools import accumulate
 from typing import Literal, NamedTuple
@@ -9,8 +11,23 @@ from pydantic import BaseModel
 FORMAT = 1
 MIN_DAYS = 3  # of a training: times may be whole days, and each part of the split needs one
 MIN_LOOK_BACK = 7  # days
+KEPT_CHANGES = 200
 
 Origin = Literal["events", "clicks", "feedback"]
+Spelling = Literal["whole", "text", "float"]
+"""Of ids: `7` for both `7` and `7.0`; each as it is written; or `7.0` for both."""
+
+
+class Traffic(NamedTuple):
+    """Signs of a fault in a day's logging. All but `hours` count events, of users who are not anonymous."""
+
+    repeats: int
+    """That have the user, item and label of an earlier event of the day."""
+    quick_repeats: int
+    """That have them a moment later."""
+    busiest_user: int
+    hours: int
+    """That are not next to empty."""
 
 
 class Day(BaseModel):
@@ -26,6 +43,8 @@ class Day(BaseModel):
     """Whether all of them lie after the manifest's `open_from`."""
     changed: int = 0
     """When a build last found them changed, in epoch milliseconds."""
+    traffic: Traffic | None = None
+    """Measured once the day has samples."""
 
 
 class Crowd(NamedTuple):
@@ -50,10 +69,9 @@ class Partition(BaseModel):
 
 
 class Span(BaseModel):
-    """The earliest, median and latest time in a file, in epoch milliseconds."""
+    """The earliest and the latest time in a file, in epoch milliseconds."""
 
     first: int
-    middle: int
     last: int
 
 
@@ -63,13 +81,42 @@ class Source(BaseModel):
     size: int
     modified: int
     key: str
-    """What the lake's rows from this reading of the file hold in their column `source`."""
+    """What the lake's rows from this reading of the file hold in their column `source`. It starts with `file_key`."""
     rows: int = 0
     rejected: int = 0
     span: Span | None = None
     origin: Origin = "events"
+    kept: int = 0
+    """Rows in the lake that the file held once and holds no more."""
     rotated: bool = False
-    """Whether the lake holds rows that the file held once and holds no more."""
+    """Whether there are also such rows from dinflow 0.1, whose `source` does not tell their file."""
+
+    @property
+    def file_key(self) -> str:
+        """The same for all readings of a file."""
+        return self.key.partition(".")[0]
+
+
+class FileChange(BaseModel):
+    """What became of a file's earlier rows when it was read again, or retracted."""
+
+    time: int
+    file: str
+    kept: int = 0
+    """Rows that the file no longer holds, and that stay."""
+    relabelled: int = 0
+    removed: int = 0
+    retracted: int = 0
+
+    def __str__(self) -> str:
+        retract = f"dinflow retract {shlex.quote(self.file)}"
+        told = {
+            f"kept {self.kept:,} rows that it no longer holds (if they are wrong: {retract})": self.kept,
+            f"gave {self.relabelled:,} rows its new label": self.relabelled,
+            f"removed {self.removed:,} rows that it no longer holds, as it is the same export made again": self.removed,
+            f"retracted {self.retracted:,} rows": self.retracted,
+        }
+        return f"{self.file}: the lake {', and '.join(words for words, rows in told.items() if rows)}."
 
 
 class Snapshot(BaseModel):
@@ -78,6 +125,8 @@ class Snapshot(BaseModel):
     day: date
     folder: str
     fingerprint: str
+    known: int | None = None
+    """Epoch milliseconds. It tells nothing of events from then on. Left out, that is the end of its day."""
 
 
 class Transitions(BaseModel):
@@ -123,6 +172,12 @@ class Manifest(BaseModel):
     """Those built last, in the order of building."""
     rejects: list[str] = []
     sources: dict[str, Source] = {}
+    changes: list[FileChange] = []
+    """The newest, oldest first."""
+    clicks_are_positives: bool | None = None
+    """How the service's feedback among the events was taken."""
+    id_spellings: dict[str, Spelling] | None = None
+    """By column, where it is not `whole`. None until the events have been looked at."""
     stamps: dict[str, str] = {}
     """Fingerprints of the settings and files from which each table was made."""
     open_from: int | None = None
@@ -142,6 +197,13 @@ class Manifest(BaseModel):
 
     def retained_days(self) -> dict[date, Day]:
         return {day: totals for day, totals in self.days.items() if day >= self.horizon}
+
+    def with_changes(self, changes: list[FileChange]) -> Manifest:
+        return self.model_copy(update={"changes": [*self.changes, *changes][-max(KEPT_CHANGES, len(changes)) :]})
+
+    @property
+    def has_feedback(self) -> bool:
+        return any(source.origin == "feedback" for source in self.sources.values())
 
     def settled(self, time: int) -> int:
         """That time, or the earlier one up to which labels are final."""
@@ -163,6 +225,17 @@ class Manifest(BaseModel):
 
     def samples_between(self, first_day: date, last_day: date) -> list[Partition]:
         return [part for part in self.samples if part.first_day <= last_day and part.last_day >= first_day]
+
+
+def snapshots_seen(snapshots: list[Snapshot], day: date, start: int, end_of: Callable[[date], int]) -> list[Snapshot]:
+    """Those that the rows from `start` to the day's end may see, and last the one in force on the day. Oldest first."""
+    if (newest := snapshot_for(snapshots, day)) is None:
+        return []
+    seen = [each.model_copy(update={"known": each.known or end_of(each.day)}) for each in snapshots]
+    seen = seen[: snapshots.index(newest) + 1]
+    # Before the first is known, rows have nothing older to see.
+    first = max((place for place, each in enumerate(seen) if (each.known or 0) <= start), default=0)
+    return [each for each in seen[first:-1] if each is seen[first] or (each.known or 0) < end_of(day)] + seen[-1:]
 
 
 def snapshot_for(snapshots: list[Snapshot], day: date) -> Snapshot | None:

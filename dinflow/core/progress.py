@@ -10,6 +10,11 @@ from rich.progress import BarColumn, Progress, SpinnerColumn, TaskID, TextColumn
 progress_console = Console(markup=False, emoji=False, highlight=False, stderr=True, soft_wrap=True)
 
 
+def printable(value: object) -> str:
+    """A value from a log must not drive the terminal."""
+    return "".join(each if each.isprintable() or each == "\n" else repr(each)[1:-1] for each in str(value))
+
+
 @contextmanager
 def working(what: str, total: int | None = None) -> Iterator[tuple[Progress, TaskID]]:
     """In a terminal, a line that shows the time so far and goes when the work is done."""

@@ -12,6 +12,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from dinflow.core.days import day_of
 from dinflow.core.errors import InputError
+from dinflow.core.fingerprint import fingerprint
 from dinflow.core.locks import lock
 from dinflow.core.settings import Settings
 from dinflow.core.store import Store
@@ -62,6 +63,8 @@ class Version:
     """When the lake last found a change in its days, in epoch milliseconds."""
     exclusions: str = ""
     """Of a DRN: a fingerprint of the times before `until` that were excluded."""
+    sample_settings: str = ""
+    """A fingerprint of the settings that shape its labels and samples. Empty if that is not known."""
 
     @property
     def age_order(self) -> tuple[date, int]:
@@ -89,6 +92,11 @@ def command(words: str, policy: Policy) -> str:
 
 
 _VERSION = TypeAdapter(Version)
+
+
+def _sample_settings(settings: Settings) -> str:
+    events = settings.events.model_dump(include={"label", "query", "history_only", "request", "anonymous"})
+    return fingerprint(events, settings.sampled, settings.samples)
 
 
 @contextmanager
@@ -141,6 +149,9 @@ class Registry(Store):
         version.require_known_format()
         return f"models:/{self.name}/{version.version}"
 
+    def checkpoint_uri(self, version: Version) -> str:
+        return f"{self.client.get_run(version.run_id).info.artifact_uri}/{CHECKPOINT}"
+
     def register(
         self,
         model_uri: str,
@@ -172,6 +183,7 @@ class Registry(Store):
             "trained_until": str(int(trained_until)),
             "gate_from": str(int(gate_from)),
             "recipe": recipe,
+            "sample_settings": _sample_settings(self.settings),
             "format": str(MODEL_FORMAT),
             "forgettings": str(forgettings),
             "data_changed": str(data_changed),

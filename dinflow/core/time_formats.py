@@ -10,7 +10,10 @@ FURTHEST_AHEAD_MS = 366 * DAY_MS
 OFFSET = r"(:\d\d|T\d{6})([.,]\d+)?\s*([A-Za-z]|[+-]\d)"
 
 LETTERS = {"Y": "yyyy", "y": "yy", "m": "M", "d": "d", "H": "H", "I": "h", "M": "mm", "S": "ss"}
-LETTERS |= {"b": "MMM", "B": "MMMM", "p": "a", "f": "SSSSSSSSS", "z": "[XXX][XX]"}
+LETTERS |= {"b": "MMM", "B": "MMMM", "p": "a", "f": "SSSSSSSSS", "z": "[XXX][XX]", "Z": "X"}
+WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+# Spark parses no weekday, but it can pass over one. The date says the same.
+LETTERS |= dict.fromkeys("aA", "".join(f"['{name}']['{name[:3]}']" for name in WEEKDAYS))
 
 
 def spark_pattern(time_format: str) -> str:
@@ -25,7 +28,9 @@ def spark_pattern(time_format: str) -> str:
 
     def translated(match: re.Match[str]) -> str:
         if not match[1]:
-            return "'" + match[0].replace("'", "''") + "'"
+            # C's own format pads the day with a space, as in `Sat Jun  1`.
+            padding = "[' ']" * (match[0].endswith(" ") and time_format.startswith("%d", match.end()))
+            return "'" + match[0].replace("'", "''") + "'" + padding
         # With nothing between them, only their widths tell the numbers apart.
         touches = re.search(r"%[YymdHIMS]$", time_format[: match.start()]) or re.match(
             r"%[YymdHIMS]", time_format[match.end() :]

@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
+from dinflow.core.errors import InputError
 from dinflow.core.settings import Settings
 
 URI_VARIABLE = "MLFLOW_TRACKING_URI"
@@ -14,6 +15,11 @@ PAGE_VARIABLE = "DINFLOW_MLFLOW_URL"
 def tracking_uri(settings: Settings) -> str:
     """The store's URI. It may hold a password, so show it only through `redact`."""
     if uri := os.environ.get(URI_VARIABLE) or settings.databases.mlflow:
+        if uri.startswith("databricks"):
+            raise InputError(
+                f"{URI_VARIABLE} names Databricks, whose registries lack the aliases or the searches by tag that "
+                "dinflow needs. Name an MLflow server or a database, or unset it."
+            )
         return uri
     from sqlalchemy.engine import URL
 
@@ -22,21 +28,25 @@ def tracking_uri(settings: Settings) -> str:
 
 
 def is_server(uri: str) -> bool:
-    return uri.startswith(("http://", "https://", "databricks"))
+    return uri.startswith(("http://", "https://"))
 
 
 def run_page(store: str, experiment_id: str, run_id: str) -> str | None:
     """The run in the MLflow UI, if one is known. `store` must hold no password."""
-    address = os.environ.get(PAGE_VARIABLE) or (store if store.startswith(("http://", "https://")) else None)
+    address = os.environ.get(PAGE_VARIABLE) or (store if is_server(store) else None)
     return address and f"{address.rstrip('/')}/#/experiments/{experiment_id}/runs/{run_id}"
 
 
 def store_exists(settings: Settings) -> bool:
     """Whether there may be something to read. Opening a store that is not there would create it."""
+    file = sqlite_file(tracking_uri(settings))
+    return file is None or file.is_file()
+
+
+def sqlite_file(uri: str) -> Path | None:
     from sqlalchemy.engine import make_url
 
-    uri = tracking_uri(settings)
-    return not uri.startswith("sqlite:///") or Path(make_url(uri).database or "").is_file()
+    return Path(make_url(uri).database or "") if uri.startswith("sqlite:///") else None
 
 
 def redact(text: str) -> str:
@@ -49,7 +59,7 @@ def point_mlflow_at(uri: str) -> str:
     """Make the store the one of MLflow's fluent API, and return the URI that MLflow was given."""
     import mlflow
 
-    parts = urlsplit(uri) if uri.startswith(("http://", "https://")) else None
+    parts = urlsplit(uri) if is_server(uri) else None
     if parts and parts.password is not None:
         # MLflow repeats a server's URI in its links and errors, so the credentials travel apart from it.
         os.environ["MLFLOW_TRACKING_USERNAME"] = unquote(parts.username or "")

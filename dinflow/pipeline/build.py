@@ -15,10 +15,10 @@ def build(config: Path, first: date | None, last: date | None) -> list[date]:
     return [date.fromisoformat(day) for day in report["days"]]
 
 
-def days_if_built(config: Path, first: date | None, last: date | None) -> list[date] | None:
+def days_if_built(config: Path, first: date | None, last: date | None, for_training: bool = True) -> list[date] | None:
     from dinflow.core.lake import Lake
     from dinflow.jobs.day_choice import Order
     from dinflow.jobs.plan import days_if_fresh
 
     settings = load_settings(config)
-    return days_if_fresh(settings, Lake.of(settings).manifest(), Order(first, last))
+    return days_if_fresh(settings, Lake.of(settings).manifest(), Order(first, last, for_training))

@@ -35,6 +35,7 @@ def major_update(settings: Settings, cutoff: int) -> Version:
     with lock(settings, f"train-drn-{window.day}"):
         if done := registry.find("drn", window.day, work):
             return done
+        registry.require_own_files()
         check_days(registry, window.day)
         registry.close_abandoned_runs("drn", window.day)
         from dinflow.training.drn.run import update_and_register
@@ -65,5 +66,5 @@ def _open(settings: Settings, cutoff: int) -> tuple[ReplayWindow, Registry, str]
 
     require_removals(settings)
     window = ReplayWindow(settings, cutoff)
-    snapshots = [snapshot and snapshot.fingerprint for snapshot in (window.items, window.users)]
+    snapshots = window.snapshot_fingerprints
     return window, Registry(settings, "drn"), fingerprint(recipe(settings), window.data_fingerprint, snapshots)

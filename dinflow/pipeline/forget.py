@@ -42,6 +42,8 @@ def forget(config: Path, file: Path) -> Outcome:
         new = Forgotten(settings).add(users)
         lines = erase_feedback(settings, users)
     submit(config, "forget", {})
+    # A running service may have been answering one of them while the list was stored.
+    lines += erase_feedback(settings, users)
     rows, after = erase_recommendations(settings, users), lake.manifest()
     events = sum(day.events for day in before.days.values()) - sum(day.events for day in after.days.values())
     versions = {

@@ -2,14 +2,13 @@
 
 from datetime import date
 from pathlib import Path
-from typing import Any
 
+from dinflow.core.artifacts import repository
 from dinflow.core.lake import Lake
 from dinflow.core.promotions import Promotions, promotions, succession
 from dinflow.core.registry import CHECKPOINT, EXTERNAL, Policy, Registry, Version, existing_registries
 from dinflow.core.settings import Settings
-from dinflow.core.sources import SourceFile
-from dinflow.jobs.plan import source_name
+from dinflow.jobs.source_names import source_name
 
 FILES_TAG = "files"
 
@@ -26,6 +25,7 @@ def remove_old_versions(settings: Settings, dry_run: bool) -> dict[Policy, list[
     """Their runs stay, with their metrics."""
     removed: dict[Policy, list[Version]] = {}
     for policy, registry in existing_registries(settings).items() if settings.retention.versions else ():
+        registry.require_own_files()
         with promotions(registry) as state:
             removed[policy] = _expired(registry, state)
             for version in [] if dry_run else removed[policy]:
@@ -43,9 +43,13 @@ def remove_old_files(settings: Settings, horizon: date, dry_run: bool) -> list[P
     old = [path for path in settings.recommendations_folder.glob("????-??-??.parquet") if path.stem < str(horizon)]
     sources = Lake.of(settings).manifest().sources
     for path in settings.feedback_folder.glob("*.jsonl"):
-        file = SourceFile(str(path), (status := path.stat()).st_size, status.st_mtime_ns)
-        source = sources.get(source_name(file, settings))
-        if source and source.size == file.size and source.span and source.span.last < settings.start_of(horizon):
+        source = sources.get(source_name(str(path), settings))
+        if (
+            source
+            and source.size == path.stat().st_size
+            and source.span
+            and source.span.last < settings.start_of(horizon)
+        ):
             old.append(path)
     for path in [] if dry_run else old:
         path.unlink(missing_ok=True)
@@ -79,14 +83,8 @@ def _remove_files_without_a_version(registry: Registry) -> None:
         run_id = run.info.run_id
         if FILES_TAG in run.data.tags or client.search_model_versions(f"run_id = '{run_id}'"):
             continue
-        _artifacts(run.info.artifact_uri).delete_artifacts(CHECKPOINT)
+        repository(run.info.artifact_uri).delete_artifacts(CHECKPOINT)
         for model in client.search_logged_models([registry.experiment_id], f"source_run_id = '{run_id}'"):
-            _artifacts(model.artifact_location).delete_artifacts()
+            repository(model.artifact_location).delete_artifacts()
             client.delete_logged_model(model.model_id)
         client.set_tag(run_id, FILES_TAG, "removed by retention")
-
-
-def _artifacts(uri: str) -> Any:
-    from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
-
-    return get_artifact_repository(uri)

@@ -14,7 +14,7 @@ from typing import Any
 from dinflow.core.errors import DinflowError, InputError
 from dinflow.core.java import java_environment
 from dinflow.core.logs import new_log
-from dinflow.core.progress import working
+from dinflow.core.progress import printable, progress_console, working
 from dinflow.core.settings import Settings, load_settings
 from dinflow.pipeline import class_archive
 from dinflow.training.runtime import tensorflow_environment
@@ -37,7 +37,9 @@ DOING = {
     "forget": "Spark is writing the lake again",
     "recommend": "Spark is scoring users",
     "retention": "Spark is removing old days",
+    "retract": "Spark is retracting rows",
     "transitions": "Spark is building transitions",
+    "update": "Spark is building samples",
 }
 CAUSES = {
     b"No space left on device": "found the disk full; free some space and run again",
@@ -58,7 +60,8 @@ class Submission:
 
 def submission(config: Path, command: str, options: dict[str, object], master: str | None = None) -> Submission:
     """One command of the application, by default for `spark.master`. An option that is None is left out."""
-    given = [word for key, value in options.items() if value is not None for word in (key, str(value))]
+    pairs = [(key, value) for key, value in options.items() if value is not None and value is not False]
+    given = [word for key, value in pairs for word in ([key] if value is True else [key, str(value)])]
     settings = load_settings(config)
     job = _submission(settings, command, master or settings.spark.master)
     job = replace(job, arguments=[command, "--config", str(config.resolve()), *given])
@@ -75,7 +78,7 @@ def submit(config: Path, command: str, options: dict[str, object]) -> dict[str, 
         TemporaryDirectory(prefix="dinflow-") as scratch,
         log.open("wb") as output,
         working(DOING[command]),
-        drafting if command == "build" else nullcontext(class_archive.Draft()) as archive,
+        drafting if command in ("build", "update") else nullcontext(class_archive.Draft()) as archive,
     ):
         job, report = _with_java_option(job, archive.option), Path(scratch) / "report.json"
         line = [str(Path(environment["SPARK_HOME"]) / "bin" / "spark-submit"), "--driver-memory", job.memory]
@@ -92,6 +95,9 @@ def submit(config: Path, command: str, options: dict[str, object]) -> dict[str, 
         document: dict[str, Any] = json.loads(report.read_bytes())
         if "error" in document:
             raise (InputError if status == InputError.exit_status else DinflowError)(document["error"])
+    if command != "check":
+        for note in document.get("notes", []):
+            progress_console.print(printable(note), style="yellow")
     return document
 
 
@@ -111,7 +117,7 @@ def _with_java_option(job: Submission, option: str) -> Submission:
 
 
 def _submission(settings: Settings, command: str, master: str) -> Submission:
-    size = _lake_bytes(settings) if command in ("forget", "retention") else _input_bytes(settings)
+    size = _lake_bytes(settings) if command in ("forget", "retention", "retract") else _input_bytes(settings)
     conf = {
         "spark.master": master,
         "spark.submit.deployMode": "client",

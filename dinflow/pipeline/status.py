@@ -4,10 +4,13 @@ from dataclasses import dataclass, field
 from datetime import date
 
 from dinflow.core.lake import Lake
+from dinflow.core.manifest import Manifest
 from dinflow.core.promotions import Record, promotions
 from dinflow.core.registry import CHALLENGER, Registry, Version, existing_registries
 from dinflow.core.settings import Settings
+from dinflow.core.staleness import age_of
 from dinflow.core.tracking import redact, tracking_uri
+from dinflow.pipeline.space import space_used
 
 
 @dataclass
@@ -16,9 +19,12 @@ class Standing:
 
     paused: bool = False
     champion: Version | None = None
+    age_days: float | None = None
+    """The champion's."""
     challenger: Version | None = None
     versions: list[Version] = field(default_factory=list)
     promotions: list[Record] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
 
 
 @dataclass(kw_only=True)
@@ -31,13 +37,15 @@ class Status(Standing):
     days: list[date]
     partial_days: list[date]
     drn: Standing
+    space: dict[str, int]
+    """Bytes by part."""
 
 
 def project_status(settings: Settings) -> Status:
     manifest = Lake.of(settings).manifest()
     days = manifest.built_days()
     partial_days = sorted(day for day in manifest.days if not days or day > days[-1])
-    standings = {policy: _standing(registry) for policy, registry in existing_registries(settings).items()}
+    standings = {policy: _standing(registry, manifest) for policy, registry in existing_registries(settings).items()}
     return Status(
         **vars(standings.get("ranker", Standing())),
         name=settings.name,
@@ -46,9 +54,13 @@ def project_status(settings: Settings) -> Status:
         days=days,
         partial_days=partial_days,
         drn=standings.get("drn", Standing()),
+        space=space_used(settings),
     )
 
 
-def _standing(registry: Registry) -> Standing:
+def _standing(registry: Registry, manifest: Manifest) -> Standing:
     with promotions(registry) as state:
-        return Standing(state.paused, state.champion, registry.alias(CHALLENGER), registry.versions(), state.records)
+        days, stale = age_of(state.champion, manifest, registry.settings) if state.champion else (None, None)
+        problems = [problem for problem in (stale, registry.problem) if problem]
+        challenger, versions = registry.alias(CHALLENGER), registry.versions()
+        return Standing(state.paused, state.champion, days, challenger, versions, state.records, problems)

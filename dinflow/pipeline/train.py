@@ -29,6 +29,7 @@ def train(settings: Settings, day: date, model: str, cold_day: date | None = Non
         done = current_version(window, model, registry.versions())
         if done and done.began >= (cold_day or date.min):
             return done
+        registry.require_own_files()
         check_days(registry, day)
         registry.close_abandoned_runs(model, day)
         start_tensorflow(settings.home)

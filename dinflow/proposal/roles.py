@@ -1,7 +1,7 @@
 """Which column is the user, the item, the time and the label: by its name first, and then by its values."""
 
 from dinflow.proposal.labels import choose_label
-from dinflow.proposal.names import in_sql, named, words
+from dinflow.proposal.names import PLACES, in_sql, named, other_ids, words
 from dinflow.proposal.sample import Sample
 from dinflow.proposal.times import time_form
 
@@ -14,11 +14,10 @@ class Roles:
         """The role of each column that has one."""
         self.undecided: list[str] = []
         self._sample, self._free = sample, dict(sample.columns)
-        for role in ("user", "item"):
-            if choices := named(
-                role, [name for name, values in self._free.items() if len({*values}) > min(2, len(values) // 4)]
-            ):
-                self.keys[role] = self._take(role, *choices), ""
+        if users := named("user", self._varied()):
+            self.keys["user"] = self._take("user", *users), ""
+        if items := self._items():
+            self.keys["item"] = self._take("item", *items), ""
         has_local_times = self._choose_time()
         if requests := named("request", [name for name in self._free if "id" in words(name)]):
             self.keys["request"] = self._take("request", *requests), "rows of one request share a history"
@@ -28,6 +27,23 @@ class Roles:
         self._choose_label()
         if has_local_times:
             self.undecided.append("timezone: the times have no offset, and are read in UTC. Set it to the log's.")
+
+    def _varied(self) -> dict[str, int]:
+        """The free columns that could hold ids, and how many values each has."""
+        counts = {name: len({*values}) for name, values in self._free.items()}
+        return {name: count for name, count in counts.items() if count > min(2, len(self._free[name]) // 4)}
+
+    def _items(self) -> list[str]:
+        """Likeliest first. An id of an unknown name is a rival if it has more values, and goes before a place's."""
+        varied = self._varied()
+        if not (items := named("item", varied)):
+            return []
+        is_place = bool(PLACES.intersection(words(items[0])))
+        least = 0 if is_place else varied[items[0]]
+        others = sorted(other_ids(varied), key=lambda name: -varied[name])
+        rivals = [name for name in others if name not in items and varied[name] > least]
+        finer = [name for name in rivals if is_place and varied[items[0]] < varied[name] < self._sample.rows]
+        return list(dict.fromkeys([*finer, *items, *rivals]))
 
     def _take(self, role: str, column: str, *rivals: str) -> str:
         """The name by which the settings know the column."""
@@ -39,7 +55,7 @@ class Roles:
         return column if self._sample.has_header else role
 
     def _guess(self, role: str) -> None:
-        guess = next((name for name, values in self._free.items() if len({*values}) > min(2, len(values) // 4)), None)
+        guess = next(iter(self._varied()), None)
         self.keys[role] = guess and self._take(role, guess), "guessed from the order of the columns" if guess else ""
         self.undecided.append(
             f"{role}: no column's name tells. {'See that the guess is right.' if guess else 'Name it.'}"

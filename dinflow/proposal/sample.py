@@ -1,8 +1,6 @@
 """The first rows of a log whose columns are not known yet, as text."""
 
-import json
 from collections import Counter
-from contextlib import suppress
 from dataclasses import dataclass
 
 import pyarrow as pa
@@ -10,8 +8,11 @@ import pyarrow as pa
 from dinflow.core.errors import InputError
 from dinflow.core.settings.data import Table
 from dinflow.core.sources import SourceFile, list_files
+from dinflow.jobs.files.columns import MALFORMED
 from dinflow.jobs.files.header import SEPARATORS, TITLE_LINES, cells, first_lines
-from dinflow.jobs.files.layouts import parquet_file
+from dinflow.jobs.files.json_lines import objects_in
+from dinflow.jobs.files.parquet import parquet_file
+from dinflow.jobs.files.quotes import without_escapes
 from dinflow.jobs.files.text import survey
 
 ROWS = 20_000
@@ -29,9 +30,10 @@ class Sample:
 def read_sample(table: Table) -> Sample:
     """Of the largest file."""
     file = max(list_files(table.path, "LOG"), key=lambda file: file.size)
-    sample = _parquet(file) if file.format == "parquet" else _text(file, table)
+    kind = file.read_as(None)
+    sample = _parquet(file) if kind == "parquet" else _text(file, table, kind == "json")
     if not any(sample.columns.values()):
-        raise InputError(f"{file.location} holds no rows{' that are a JSON object each' * (file.format == 'json')}.")
+        raise InputError(f"{file.location} holds no rows{' that are a JSON object each' * (kind == 'json')}.")
     return sample
 
 
@@ -44,19 +46,22 @@ def _parquet(file: SourceFile) -> Sample:
     )
 
 
-def _text(file: SourceFile, table: Table) -> Sample:
+def _text(file: SourceFile, table: Table, is_json: bool) -> Sample:
     found = survey(file, table, "events")
     lines = first_lines(found.start, ROWS)
-    return _json(lines) if file.format == "json" or not lines else _csv(lines, table.separator)
+    if is_json or not lines:
+        return _json(lines)
+    readings = [lines, [*map(without_escapes, lines)]] if found.has_backslash_quote else [lines]
+    return max((_csv(each, table.separator) for each in readings), key=lambda each: (each.has_header, each.rows))
 
 
 def _json(lines: list[str]) -> Sample:
     columns: dict[str, list[str]] = {}
-    for line in lines:
-        with suppress(ValueError, AttributeError, RecursionError):
-            for name, value in json.loads(line).items():
-                columns.setdefault(name, []).extend([] if value is None else [str(value)])
-    return Sample(columns, len(lines))
+    rows = [row for line in lines for row in objects_in(line) if MALFORMED not in row]
+    for row in rows:
+        for name, value in row.items():
+            columns.setdefault(name, []).extend([] if value is None else [value])
+    return Sample(columns, len(rows))
 
 
 def _csv(lines: list[str], stated: str | None) -> Sample:

@@ -6,7 +6,7 @@ from datetime import datetime
 from itertools import product
 from typing import NamedTuple
 
-from dinflow.core.time_formats import EARLIEST_MS, FURTHEST_AHEAD_MS, OFFSET
+from dinflow.core.time_formats import EARLIEST_MS, FURTHEST_AHEAD_MS, OFFSET, WEEKDAYS
 
 DATES = [
     mark.join(order) for mark in "/.-" for year in ("%Y", "%y") for order in (("%d", "%m", year), ("%m", "%d", year))
@@ -14,6 +14,13 @@ DATES = [
 DATES += ["%d %b %Y", "%d-%b-%Y", "%b %d, %Y", "%B %d, %Y", "%d %B %Y", "%Y.%m.%d", "%Y-%m-%d", "%Y/%m/%d"]
 DATES += [mark.join(("%y", "%m", "%d")) for mark in "/.-"]
 CLOCKS = ["", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p"]
+CLOCKS += [" %H:%M:%S %z", " %H:%M:%S %Z"]
+DATES += ["%b %d %Y", "%B %d %Y"]
+# The last three are those of C, of Twitter and of `date`.
+FORMATS = [*map("".join, product(DATES, CLOCKS)), *(f"%b %d %H:%M:%S{zone} %Y" for zone in ("", " %z", " %Z"))]
+NAME = "|".join(f"{name}|{name[:3]}" for name in WEEKDAYS)
+# With the marks that set it apart: those after it at the start, and else those before it.
+WEEKDAY = re.compile(rf"(?:(?P<first>^)\(?|[ ,(]+)(?P<name>{NAME})\b[.)]?(?(first)[ ,]*)", re.IGNORECASE)
 ISO = re.compile(
     r"\d{4}[-/]\d\d?[-/]\d\d?([T ][\d:.,]+ ?(Z|UTC|GMT|[+-][\d:]+)?)?|(19|20)\d\d[01]\d[0-3]\d(\d{6}|T\d{6}\S*)?"
 )
@@ -36,11 +43,27 @@ def time_form(values: list[str]) -> TimeForm | None:
     for unit, scale in (("seconds", 1), ("milliseconds", 1e3), ("microseconds", 1e6), ("nanoseconds", 1e9)):
         if mostly(_is_epoch(scale), distinct):
             return TimeForm(f"epoch {unit}")
-    fitting = [date + clock for date, clock in product(DATES, CLOCKS) if mostly(_reads(date + clock), distinct[:20])]
+    fitting = _formats(distinct[:20])
     # A single 13 in the whole sample tells the day from the month.
     read = {each: sum(map(_reads(each), distinct)) for each in fitting}
     best = [each for each in fitting if read[each] == max(read.values())]
-    return TimeForm("dates", best, True, not any(code in best[0] for code in ("%H", "%I"))) if best else None
+    if not best:
+        return None
+    return TimeForm("dates", best, "%z" not in best[0].lower(), not any(code in best[0] for code in ("%H", "%I")))
+
+
+def _formats(values: list[str]) -> list[str]:
+    """Those that read the values. A weekday is taken out, and then put back at the place where it fits."""
+    if not (weekday := WEEKDAY.search(values[0])):
+        return [each for each in FORMATS if mostly(_reads(each), values)]
+    code = weekday[0].replace(weekday["name"], "%A" if len(weekday["name"]) > 3 else "%a")
+    bare = [WEEKDAY.sub("", value) for value in values]
+    fitting = []
+    for form in (each for each in FORMATS if mostly(_reads(each), bare)):
+        places = (place for place in range(len(form) + 1) if not form[:place].endswith("%"))
+        choices = (form[:place] + code + form[place:] for place in places)
+        fitting += [each for each in choices if mostly(_reads(each), values)][:1]
+    return fitting
 
 
 def mostly(holds: Callable[[str], object], values: list[str]) -> bool:

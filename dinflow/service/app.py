@@ -36,7 +36,7 @@ def create_app(recommender: Recommender, token: str | None, host: str) -> FastAP
 
     @app.post("/recommend", dependencies=guarded, response_model_exclude_none=True)
     def recommend(ask: Ask) -> Answer:
-        """The best items for a user. The answer is logged as an impression."""
+        """The best items for a user. The answer is logged as an impression, unless `record` is false."""
         return recommender.recommend(ask)
 
     @app.post("/feedback", dependencies=guarded)
@@ -47,9 +47,13 @@ def create_app(recommender: Recommender, token: str | None, host: str) -> FastAP
     @app.get("/health")
     async def health() -> Health:
         """`degraded` still serves, from the last model and lake that loaded."""
-        problems, version = follower.problems, follower.model.version.version
+        problems = follower.problems
         return Health(
-            status="degraded" if problems else "ok", model=follower.registry.name, version=version, problems=problems
+            status="degraded" if problems else "ok",
+            model=follower.registry.name,
+            version=follower.model.version.version,
+            age_days=follower.age.days,
+            problems=problems,
         )
 
     @app.get("/metrics", dependencies=guarded, response_class=Response)

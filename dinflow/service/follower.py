@@ -8,8 +8,11 @@ from threading import Event
 from dinflow.core.errors import DinflowError
 from dinflow.core.lake import Lake
 from dinflow.core.registry import Registry, Version
+from dinflow.core.staleness import Age, age_of
+from dinflow.service.forgotten_users import ForgottenUsers
 from dinflow.service.lake_view import LakeView, edition_of
 from dinflow.service.loaded_model import LoadedDrn, LoadedRanker
+from dinflow.service.recent import Recent
 from dinflow.training.gate.scoring import brief
 
 POLL_SECONDS = 2
@@ -25,20 +28,32 @@ class Follower:
         self.registry, self._store = registry, Lake.of(registry.settings)
         self._load = LoadedDrn if registry.policy == "drn" else LoadedRanker
         champion = registry.champion()
-        self.lake = LakeView(registry.settings, self._store.manifest())
+        self._manifest = self._store.manifest()
+        self.lake, self.recent = LakeView(registry.settings, self._manifest), Recent(registry.settings)
+        self.forgotten = ForgottenUsers(registry.settings, self.recent.forget)
         try:
             self.model = self._load(registry, champion)
         except Exception as error:
             raise DinflowError(_unusable(champion, error)) from error
-        self.problems: list[str] = []
+        self._faults: list[str] = []
         self._failed: tuple[int, float, str] = (0, 0, "")
 
+    @property
+    def age(self) -> Age:
+        return age_of(self.model.version, self._manifest, self.registry.settings)
+
+    @property
+    def problems(self) -> list[str]:
+        return [*self._faults, *filter(None, [self.age.problem])]
+
     def follow(self, stop: Event) -> None:
+        told: set[str] = set()
         while not stop.wait(POLL_SECONDS):
-            problems = [problem for check in (self._follow_alias, self._follow_lake) if (problem := check())]
-            for problem in set(problems) - set(self.problems):
+            self._faults = [fault for check in (self._follow_alias, self._follow_lake) if (fault := check())]
+            problems = set(self.problems)
+            for problem in problems - told:
                 log.warning(problem)
-            self.problems = problems
+            told = problems
 
     def _follow_alias(self) -> str | None:
         # A store and a model can each raise anything.
@@ -64,8 +79,10 @@ class Follower:
 
     def _follow_lake(self) -> str | None:
         try:
-            if edition_of(manifest := self._store.manifest()) != self.lake.edition:
-                self.lake = LakeView(self.registry.settings, manifest)
+            self.forgotten.refresh()
+            self._manifest = self._store.manifest()
+            if edition_of(self._manifest) != self.lake.edition:
+                self.lake = LakeView(self.registry.settings, self._manifest)
         except Exception as error:
             return f"Cannot read the lake ({brief(error)}). Histories and candidates are those read before."
         return None

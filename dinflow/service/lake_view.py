@@ -11,11 +11,13 @@ from dinflow.core.lake import Lake
 from dinflow.core.manifest import Manifest
 from dinflow.core.settings import Settings
 from dinflow.service.recent import Behaviour
+from dinflow.service.taken import TakenItems, event_folders
 
 
 def edition_of(manifest: Manifest) -> tuple[str, ...]:
     """Changes when a view would."""
-    return (*(each.folder for each in manifest.tails[-1:]), *(each.folder for each in manifest.items[-1:]))
+    newest = [each.folder for each in manifest.tails[-1:]] + [each.folder for each in manifest.items[-1:]]
+    return (*newest, *event_folders(manifest))
 
 
 class LakeView:
@@ -35,6 +37,9 @@ class LakeView:
         self._users = pd.Index(users.values.to_numpy(zero_copy_only=False))
         self._bounds, self._behaviours = np.append(0, users.run_ends), table.select(["time", "item_id", "label"])
         self.candidates = CandidateSource(table.filter(pc.field("label") == 1), unavailable_items(lake, manifest))
+        self.taken = TakenItems(
+            lake, manifest, self.candidates.items[: None if settings.recommend.exclude_taken else 0]
+        )
         self.history("")  # builds the index now, and not in the first request
 
     def history(self, user: str) -> list[Behaviour]:

@@ -33,13 +33,12 @@ class LoadedRanker:
             if fault := standards_of(registry).fault(self._scores(request)):
                 raise DinflowError(fault)
 
-    def rank(self, request: Request, top: int, shares: np.ndarray | None) -> Ranked:
+    def rank(self, request: Request, top: int, shares: np.ndarray | None, explore: bool) -> Ranked:
         """`shares` are the popularity of candidates that were gathered from the whole catalogue."""
         scores = self._scores(request)
         if shares is not None and self._settings.sampled:
             scores = against_the_catalogue(scores, shares)
-        best = np.argsort(-scores, kind="stable")[:top]
-        return Ranked(best.tolist(), scores[best].tolist())
+        return _best(scores, top)
 
     def attention(self, request: Request) -> np.ndarray:
         """[candidates, history]"""
@@ -63,15 +62,17 @@ class LoadedDrn(LoadedRanker):
         self._network = self._model.unwrap_python_model()
         self._minor = MinorUpdate(self._network.weights(), self._settings.drn, np.random.default_rng())
         self._name, self._lock = secrets.token_hex(4), Lock()
-        self.rank(_rehearsals(1)[0], 1, None)
+        self.rank(_rehearsals(1)[0], 1, None, explore=True)
 
-    def rank(self, request: Request, top: int, shares: np.ndarray | None) -> Ranked:
+    def rank(self, request: Request, top: int, shares: np.ndarray | None, explore: bool) -> Ranked:
         with self._lock:
             duel, weights = self._minor.duel, np.stack([self._minor.weights, self._minor.explorer])
         current, explorer = self._network.duel(self._frame(request), weights)
         if shares is not None and self._settings.sampled:
             # As a ranker's scores are, these are relative to popularity.
             current, explorer = (np.maximum(values, 0) * shares for values in (current, explorer))
+        if not explore:
+            return _best(current, top)
         with self._lock:
             (places,), (by_explorer,) = self._minor.interleave(current[None], explorer[None], top)
         return Ranked(places.tolist(), current[places].tolist(), f"{self._name}:{duel}", by_explorer.tolist())
@@ -84,6 +85,11 @@ class LoadedDrn(LoadedRanker):
             wins = self._minor.wins
             self._minor.credit(int(number), np.array(by_explorer, bool))
             return self._minor.wins > wins
+
+
+def _best(scores: np.ndarray, top: int) -> Ranked:
+    places = np.argsort(-scores, kind="stable")[:top]
+    return Ranked(places.tolist(), scores[places].tolist())
 
 
 def _rehearsals(history: int) -> list[Request]:

@@ -20,4 +20,7 @@ class Metrics:
         Gauge("dinflow_model_version", "The version being served.", registry=own).set_function(
             lambda: follower.model.version.version
         )
+        Gauge("dinflow_model_age_seconds", "The age of the version being served.", registry=own).set_function(
+            lambda: follower.age.days * 86_400
+        )
         Gauge("dinflow_problems", "What /health reports.", registry=own).set_function(lambda: len(follower.problems))

@@ -1,11 +1,12 @@
 """Each user's behaviours since the lake's sequences end, from the service's own log."""
 
+from collections.abc import Callable
 from threading import Lock
 from typing import NamedTuple
 
 from cachetools import LRUCache
 
-from dinflow.core.feedback import Impression
+from dinflow.core.feedback import Impression, clicks_are_positives
 from dinflow.core.settings import Settings
 
 MAX_BEHAVIOURS = 1_000_000  # about 150 MB; past it, the users who were seen longest ago fall back on the lake
@@ -26,10 +27,22 @@ class Recent:
         self._settings, self._lock = settings, Lock()
         self._users: LRUCache[str, list[Behaviour]] = LRUCache(MAX_BEHAVIOURS, lambda kept: 1 + len(kept))
         self._clicks: LRUCache[str, frozenset[str]] = LRUCache(MAX_CLICKS, len)
+        self._taken: LRUCache[str, frozenset[str]] = LRUCache(MAX_BEHAVIOURS, len)
 
     def of(self, user: str) -> list[Behaviour]:
         with self._lock:
             return self._users.get(user, [])
+
+    def taken_by(self, user: str) -> frozenset[str]:
+        """Also the items that no longer fit into a history."""
+        with self._lock:
+            return self._taken.get(user, frozenset())
+
+    def forget(self, is_forgotten: Callable[[str], bool]) -> None:
+        with self._lock:
+            for kept in (self._users, self._taken):
+                for user in list(filter(is_forgotten, kept)):
+                    del kept[user]
 
     def shown(self, impression: Impression) -> None:
         if not self._settings.sampled:
@@ -50,13 +63,17 @@ class Recent:
 
     def _add(self, impression: Impression, new: list[Behaviour]) -> None:
         """An item of a request counts once: by its first click, or else as passed over."""
-        limits = self._settings.samples
+        limits, user = self._settings.samples, impression.user
+        if not clicks_are_positives(self._settings) or user in self._settings.events.anonymous:
+            return
         with self._lock:
-            old = self._users.get(impression.user, [])
+            if clicked := [each.item for each in new if each.label]:
+                self._taken[user] = self._taken.get(user, frozenset()).union(clicked)
+            old = self._users.get(user, [])
             ordered = sorted([*old, *new], key=lambda each: (each.label, -each.time))
             distinct = sorted({(each.request, each.item): each for each in ordered}.values())
             taken, passed = ([each for each in distinct if each.label == label] for label in (1, 0))
             # Impressions whose window is open are not in histories yet, so they must not crowd out those that are.
             closed = sum(each.time <= impression.time for each in passed)
             kept = passed[max(closed - limits.passed_history, 0) :][: 5 * limits.passed_history]
-            self._users[impression.user] = [*taken[-limits.history :], *kept]
+            self._users[user] = [*taken[-limits.history :], *kept]

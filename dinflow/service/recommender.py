@@ -1,32 +1,30 @@
 """Answer a request, and take its feedback."""
 
-import time
+from itertools import compress
 from threading import Lock
 from typing import Any
 
 import numpy as np
 
-from dinflow.core.feedback import CLOCK_SKEW_MS, Clicks, Impression
+from dinflow.core.days import now_ms
+from dinflow.core.feedback import CLOCK_SKEW_MS, Clicks, Impression, clicks_are_positives
 from dinflow.core.settings.data import CANDIDATE, Kind
 from dinflow.service.feedback_log import FeedbackLog
 from dinflow.service.follower import Follower
 from dinflow.service.lake_view import LakeView
 from dinflow.service.loaded_model import LoadedRanker, Ranked, Request
 from dinflow.service.metrics import Metrics
-from dinflow.service.recent import Behaviour, Recent
+from dinflow.service.recent import Behaviour
 from dinflow.service.schemas import Answer, Ask, Feedback, Item, Reason, Receipt, Refusal
 
 REASONS = 3
+UNRECORDED = "unrecorded"
 
 
 class Recommender:
     def __init__(self, follower: Follower) -> None:
         self.follower, self.metrics, self._settings = follower, Metrics(follower), follower.registry.settings
-        self._log, self._recent, self._clicking = (
-            FeedbackLog(self._settings.feedback_folder),
-            Recent(self._settings),
-            Lock(),
-        )
+        self._log, self._recent, self._clicking = FeedbackLog(self._settings.feedback_folder), follower.recent, Lock()
         for record in self._log.since(max(follower.lake.feedback_from, 0)):
             if isinstance(record, Impression):
                 self._recent.shown(record)
@@ -34,18 +32,31 @@ class Recommender:
                 self._recent.clicked(impression, record.clicked, record.time)
 
     def recommend(self, ask: Ask) -> Answer:
-        model, lake, now = self.follower.model, self.follower.lake, _now()
+        model, lake, now = self.follower.model, self.follower.lake, now_ms()
         context = {name: value for name, value in ask.context.items() if value is not None}
         _check_kinds({name: [value] for name, value in ask.context.items()}, self._settings.events.context, "context")
-        history = self._history(lake, ask.user_id, now)
-        lists, shares = self._candidates(ask, lake, [each.item for each in history if each.label])
-        past = {"history_times": [each.time for each in history], "history_items": [each.item for each in history]}
-        request = (
-            {"user_id": ask.user_id, "time": now, "history_labels": [each.label for each in history]} | past | context
-        )
-        ranked = model.rank(request | lists, ask.top, shares) if lists["candidates"] else Ranked([], [])
+        forgotten = ask.user_id in self.follower.forgotten
+        user = None if forgotten or ask.user_id in self._settings.events.anonymous else ask.user_id
+        history = self._history(lake, user, now) if user else []
+        lists, shares = self._candidates(ask, lake, [each.item for each in history if each.label], user)
+        request = context | {
+            # A version may still hold a forgotten user's profile.
+            "user_id": "" if forgotten else ask.user_id,
+            "time": now,
+            "history_items": [each.item for each in history],
+            "history_times": [each.time for each in history],
+            "history_labels": [each.label for each in history],
+        }
+        recorded = ask.record and not forgotten
+        explore = recorded and clicks_are_positives(self._settings)
+        ranked = model.rank(request | lists, ask.top, shares, explore) if lists["candidates"] else Ranked([], [])
         best = {name: [values[place] for place in ranked.places] for name, values in lists.items()}
         reasons = _reasons(model, request | best) if ask.explain else [None] * len(ranked.places)
+        entries = zip(best["candidates"], ranked.scores, reasons, strict=True)
+        items = [Item(item_id=item, score=score, because=because) for item, score, because in entries]
+        if not recorded:
+            # A caller cannot know who is forgotten, and expects an id.
+            return Answer(request_id=UNRECORDED if ask.record else None, version=model.version.version, items=items)
         impression = self._log.add_impression(
             now,
             lambda request_id: Impression(
@@ -56,24 +67,23 @@ class Recommender:
                 context={name: str(value) for name, value in context.items()},
                 model=self.follower.registry.uri(model.version),
                 duel=ranked.duel,
-                explored=[
-                    item for item, explored in zip(best["candidates"], ranked.by_explorer, strict=False) if explored
-                ],
+                explored=list(compress(best["candidates"], ranked.by_explorer)),
             ),
         )
         self._recent.shown(impression)
         self.metrics.impressions.inc(len(impression.items))
-        entries = zip(impression.items, ranked.scores, reasons, strict=True)
-        items = [Item(item_id=item, score=score, because=because) for item, score, because in entries]
         return Answer(request_id=impression.request, version=model.version.version, items=items)
 
     def feedback(self, feedback: Feedback) -> Receipt:
-        if (impression := self._log.impression(feedback.request_id)) is None:
+        if feedback.request_id == UNRECORDED:
+            return Receipt(recorded=0)
+        impression = self._log.impression(feedback.request_id)
+        if impression is None or impression.user in self.follower.forgotten:
             raise Refusal(404, "No request has this request_id.")
         if strangers := set(feedback.clicked) - set(impression.items):
             raise Refusal(422, f"The item {min(strangers)!r} was not in that request's answer.")
         with self._clicking:
-            now, sent_before = max(_now(), impression.time), self._recent.clicks_on(impression)
+            now, sent_before = max(now_ms(), impression.time), self._recent.clicks_on(impression)
             if not (new := [item for item in dict.fromkeys(feedback.clicked) if item not in sent_before]):
                 return Receipt(recorded=0)
             if now > impression.time + self._settings.events.attribution_ms:
@@ -87,15 +97,15 @@ class Recommender:
         return Receipt(recorded=len(new))
 
     def _history(self, lake: LakeView, user: str, now: int) -> list[Behaviour]:
-        if user in self._settings.events.anonymous:
-            return []
         recent = [each for each in self._recent.of(user) if each.shown >= lake.feedback_from]
         # The lake may have these too: as they are, as the site logged them, or from before their click came.
         since = {each.item: each.shown - CLOCK_SKEW_MS for each in reversed(recent)}
         earlier = [each for each in lake.history(user) if each.time < since.get(each.item, now + 1)]
         return sorted(each for each in [*earlier, *recent] if each.time <= now)
 
-    def _candidates(self, ask: Ask, lake: LakeView, taken: list[str]) -> tuple[dict[str, list[Any]], np.ndarray | None]:
+    def _candidates(
+        self, ask: Ask, lake: LakeView, taken: list[str], user: str | None
+    ) -> tuple[dict[str, list[Any]], np.ndarray | None]:
         """The request's lists that have an entry for each candidate, and the shares of gathered ones."""
         kinds = {name.removeprefix(CANDIDATE): kind for name, kind in self._settings.candidate_columns.items()}
         _check_kinds(ask.candidate_features, kinds, "candidate_features")
@@ -103,9 +113,8 @@ class Recommender:
             raise Refusal(422, "Each list of candidate_features needs one entry for each of candidates.")
         if ask.candidates is None:
             wanted = self._settings.recommend
-            items, shares = lake.candidates.gather(
-                taken, taken if wanted.exclude_taken else (), max(wanted.candidates, ask.top)
-            )
+            ever = {*taken, *lake.taken.of(user), *self._recent.taken_by(user)} if user and wanted.exclude_taken else ()
+            items, shares = lake.candidates.gather(taken, ever, max(wanted.candidates, ask.top))
             return {"candidates": items}, shares
         places = {item: place for place, item in enumerate(ask.candidates) if item not in lake.candidates.unavailable}
         described = {
@@ -131,7 +140,3 @@ def _reasons(model: LoadedRanker, request: Request) -> list[list[Reason] | None]
         [Reason(item_id=items[n], weight=weights[n]) for n in np.argsort(-weights)[:REASONS] if weights[n] > 0]
         for weights in model.attention(request)
     ]
-
-
-def _now() -> int:
-    return time.time_ns() // 1_000_000

@@ -31,6 +31,7 @@ class Ask(Message):
         description="For a column of `items`, a value for each candidate, in place of the catalogue's.",
     )
     explain: bool = False
+    record: bool = Field(True, description="False logs no impression and does not explore: for monitors and previews.")
 
 
 class Reason(BaseModel):
@@ -45,7 +46,7 @@ class Item(BaseModel):
 
 
 class Answer(BaseModel):
-    request_id: str
+    request_id: str | None = Field(description="Left out with `record: false`.")
     version: int
     items: list[Item]
 
@@ -63,6 +64,7 @@ class Health(BaseModel):
     status: Literal["ok", "degraded"]
     model: str
     version: int
+    age_days: float
     problems: list[str]
 
 

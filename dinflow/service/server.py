@@ -2,19 +2,23 @@
 
 import ipaddress
 import logging
+import resource
 import socket
 from collections.abc import Callable
 from threading import Event, Thread
+from typing import Any
 
 import uvicorn
 
 from dinflow.core.errors import InputError
+from dinflow.core.feedback import NOT_CLICKS, clicks_are_positives
 from dinflow.core.registry import Policy, Registry
 from dinflow.core.settings import Settings
+from dinflow.service.connections import MAX_CONNECTIONS, TimedProtocol
 from dinflow.training.runtime import start_tensorflow
 
 SHORTEST_TOKEN = 16
-MAX_CONNECTIONS = 1_000
+OPEN_FILES = 4 * MAX_CONNECTIONS  # the usual limit is 1,024
 
 
 def serve(
@@ -50,16 +54,26 @@ def serve(
         follower, stop = Follower(Registry(settings, policy)), Event()
         app = create_app(Recommender(follower), token, str(address))
         Thread(target=follower.follow, args=[stop], daemon=True).start()
-        listener.listen()
+        _allow_open_files()
+        options: dict[str, Any] = {"log_level": "warning", "access_log": False, "limit_concurrency": MAX_CONNECTIONS}
+        config = uvicorn.Config(app, http=TimedProtocol, ws="none", **options)
+        listener.listen(config.backlog)
         shown = f"[{address}]" if address.version == 6 else address
         say(f"Serving {follower.model.version} at http://{shown}:{port}; /docs describes it. Ready. Ctrl-C stops.")
-        config = uvicorn.Config(app, log_level="warning", access_log=False, limit_concurrency=MAX_CONNECTIONS)
+        if not clicks_are_positives(settings):
+            logging.getLogger("dinflow.service").warning(NOT_CLICKS)
         try:
             uvicorn.Server(config).run([listener])
         except KeyboardInterrupt:
             say("Stopped.")
         finally:
             stop.set()
+
+
+def _allow_open_files() -> None:
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if 0 < soft < OPEN_FILES:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (min(OPEN_FILES, hard) if hard > 0 else OPEN_FILES, hard))
 
 
 def _log_to_the_terminal() -> None:

@@ -15,6 +15,7 @@ from dinflow.simulator.world import CATEGORIES, DEVICES
 from dinflow.training.data.batches import whole_batch
 from dinflow.training.data.blocks import Block
 from dinflow.training.data.census import Census
+from dinflow.training.data.dated_tables import DatedTable
 from dinflow.training.data.features import Features
 from dinflow.training.data.requests import Histories
 from dinflow.training.drn.counts import HourlyCounts
@@ -31,7 +32,7 @@ class Encoding:
         self.census.items = Counter(dict.fromkeys(ids.to_pylist(), often))
         self.census.categories[0] = Counter(dict.fromkeys(DEVICES, often))
         catalogue = pa.table({"id": ids, "categories": [[CATEGORIES[each]] for each in category]})
-        self.features = Features(settings, self.census, catalogue, pa.table({"id": pa.array([], pa.string())}), None)
+        self.features = Features(settings, self.census, DatedTable(catalogue), DatedTable(), None)
         self.items = self.features.items.index.encode(ids)
         self.devices = self.features.context_categories[0].encode(pa.array(DEVICES))
         self.counts = HourlyCounts(settings)

@@ -22,6 +22,7 @@ HOST = "127.0.0.1"
 USER = "admin"
 MLFLOW_PORT = 5000
 OTHER_AIRFLOWS = re.compile("AIRFLOW_(?!CONN_)")
+FOLDER_IN_OPTIONS = re.compile(r"^plugins_folder = (.*/airflow)/plugins$", re.MULTILINE)
 
 
 class AirflowHome:
@@ -44,9 +45,17 @@ class AirflowHome:
         with held, supervised(self.settings.home / "logs") as processes:
             # Airflow keeps its signing keys in here.
             self.folder.mkdir(mode=0o700, exist_ok=True)
+            self._follow_move()
             processes.start("airflow-migrate", ["airflow", "db", "migrate"], self.environment())
             processes.finish("airflow-migrate")
             yield processes
+
+    def _follow_move(self) -> None:
+        """Airflow writes its folder into its options, so a copy would use the original's database and logs."""
+        options = self.folder / "airflow.cfg"
+        text = options.read_text("utf-8") if options.exists() else ""
+        if (old := FOLDER_IN_OPTIONS.search(text)) and old[1] != str(self.folder):
+            options.write_text(text.replace(f"{old[1]}/", f"{self.folder}/"), "utf-8")
 
     def password(self) -> str:
         """Generated here on first use, because Airflow would print one of its own making in its log."""

@@ -26,11 +26,12 @@ def plain(name: str) -> str:
     return re.sub(r"[\s_-]+", "_", name.strip().lower())
 
 
-def cells(line: str, separator: str) -> list[str]:
+def cells(line: str, separator: str, escaped: bool = False) -> list[str]:
     """With a separator of several characters, quotes are ordinary."""
     if len(separator) > 1:
         return [cell.strip() for cell in line.split(separator)]
-    return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=separator != " "))]
+    rows = csv.reader([line], delimiter=separator, skipinitialspace=separator != " ", escapechar="\\" * escaped or None)
+    return [cell.strip() for cell in next(rows)]
 
 
 def first_lines(start: str, count: int = TITLE_LINES) -> list[str]:

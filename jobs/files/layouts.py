@@ -3,21 +3,21 @@
 Spark matches CSV columns by position, and would silently mix files whose columns come in different orders.
 """
 
-import json
 import re
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from urllib.parse import unquote
 
-import pyarrow as pa
-import pyarrow.parquet as pq
-
 from dinflow.core.errors import InputError
+from dinflow.core.formats import Format
 from dinflow.core.settings.data import Table
-from dinflow.core.sources import Format, SourceFile, file_system
+from dinflow.core.sources import SourceFile
+from dinflow.jobs.files.columns import MALFORMED
 from dinflow.jobs.files.header import cells, find_header, first_lines, plain
-from dinflow.jobs.files.quotes import Quoting, quoting_of
+from dinflow.jobs.files.json_lines import objects_in
+from dinflow.jobs.files.parquet import parquet_file
+from dinflow.jobs.files.quotes import Quoting, escapes_with_backslash, quoting_of, without_escapes
 from dinflow.jobs.files.text import survey
 
 EVEN_ROWS = 10  # so many last fields of one length tell that a shorter one was cut
@@ -32,6 +32,8 @@ class Layout:
     """Of Parquet: each column's, and then how each leaf is stored."""
     separator: str = ","
     quoting: Quoting = "none"
+    escaped: bool = False
+    """Whether a backslash escapes a quote."""
     folders: tuple[str, ...] = ()
     """Wanted names that stand in the path, as `day` does in `day=2024-06-01/`."""
 
@@ -60,26 +62,22 @@ def group_by_layout(
     return groups
 
 
-def parquet_file(file: SourceFile) -> pq.ParquetFile:
-    files, path = file_system(file.location)
-    try:
-        return pq.ParquetFile(path, filesystem=files)
-    except (OSError, pa.ArrowException) as error:
-        raise InputError(f"Cannot read {file.location}: {error}. Replace the file, or remove it.") from error
-
-
 def _layout(file: SourceFile, table: Table, section: str, wanted: Collection[str], own: Group) -> Layout | None:
     folders = tuple(
         name for name in re.findall(r"/([^/=]+)=[^/]*(?=/)", file.location) if plain(unquote(name)) in wanted
     )
-    if file.format == "parquet":
+    kind = file.read_as(table.format)
+    if kind == "parquet" and table.format not in (None, "parquet"):
+        raise InputError(f"{file.location} is Parquet, not {table.format}. Mend `{section}.format`.")
+    if kind == "parquet":
         with parquet_file(file) as parquet:
             schema, stored = parquet.schema_arrow, [leaf.physical_type for leaf in parquet.schema]
         return Layout("parquet", tuple(schema.names), (*map(str, schema.types), *stored), folders=folders)
     found = survey(file, table, section)
     if not found.start.strip():
         return None
-    if file.format == "json":
+    # With `columns`, a query may take a line of JSON apart by itself.
+    if kind == "json" and not (table.columns and file.format == "csv" and not table.format):
         if table.is_wide_text:
             raise InputError(f"Spark cannot read JSON Lines in {table.encoding}. Convert {file.location} to UTF-8.")
         return Layout("json", _spellings(first_lines(found.start), wanted), folders=folders)
@@ -95,11 +93,15 @@ def _layout(file: SourceFile, table: Table, section: str, wanted: Collection[str
         )
     own.headings = {tuple(row[: len(columns)]) for row in (*above, columns)}
     quoting: Quoting = "within lines" if len(separator) == 1 else "none"
-    if quoting != "none" and (found.has_open_quote or table.is_wide_text):
-        quoting = quoting_of(file, table, section, separator, len(columns))
-    if found.unended and _is_cut_off(found.unended, separator, quoting):
-        own.cut_off = {tuple(cells(found.unended[-1], separator))}
-    return Layout("csv", tuple(columns), separator=separator, quoting=quoting, folders=folders)
+    shape, escaped = (separator, len(columns)), quoting != "none" and table.quote_escape == "backslash"
+    if quoting != "none" and found.has_backslash_quote and not table.quote_escape:
+        escaped = escapes_with_backslash(file, table, section, *shape)
+    if quoting != "none" and (found.has_open_quote or table.is_wide_text or escaped):
+        quoting = quoting_of(file, table, section, *shape, escaped)
+    unended = [*map(without_escapes, found.unended)] if escaped else found.unended
+    if unended and _is_cut_off(unended, separator, quoting):
+        own.cut_off = {tuple(cells(found.unended[-1], separator, escaped))}
+    return Layout("csv", tuple(columns), separator=separator, quoting=quoting, escaped=escaped, folders=folders)
 
 
 def _is_cut_off(lines: list[str], separator: str, quoting: Quoting) -> bool:
@@ -118,8 +120,6 @@ def _is_cut_off(lines: list[str], separator: str, quoting: Quoting) -> bool:
 
 def _spellings(lines: list[str], wanted: Collection[str]) -> tuple[str, ...]:
     for line in lines:
-        try:
-            return tuple(sorted(key for key in dict(json.loads(line)) if plain(str(key)) in wanted))
-        except ValueError, TypeError, RecursionError:
-            continue
+        if (first := next(objects_in(line), {})) and MALFORMED not in first:
+            return tuple(sorted(key for key in first if plain(key) in wanted))
     return ()

@@ -1,7 +1,7 @@
 """Reshape a file's rows with the user's Spark SQL."""
 
 import textwrap
-from urllib.parse import quote
+from collections.abc import Collection
 
 from pyspark.errors import AnalysisException
 from pyspark.sql import DataFrame
@@ -9,16 +9,20 @@ from pyspark.sql import functions as F
 
 from dinflow.core.errors import InputError
 from dinflow.core.sources import SourceFile
-from dinflow.jobs.files.columns import FILE, MALFORMED, as_text, raw, raw_columns
+from dinflow.jobs.files.columns import FILE, MALFORMED, as_id, as_text, raw, raw_columns
+from dinflow.jobs.files.header import plain
+from dinflow.jobs.files.workers import uri_of
 
 
-def reshaped(rows: DataFrame, query: str, file: SourceFile, section: str) -> DataFrame:
+def reshaped(rows: DataFrame, query: str, file: SourceFile, section: str, ids: Collection[str]) -> DataFrame:
     """One file at a time, so that the lake knows which rows a corrected file replaces. Malformed rows go around it."""
     rows.where(F.col(MALFORMED).isNull()).drop(FILE, MALFORMED).createOrReplaceTempView("raw")
     try:
         # In brackets, only a query parses: Spark would carry out a command at once.
         result = rows.sparkSession.sql(f"SELECT * FROM (\n{query.strip().rstrip(';')}\n)")
-        texts = result.select(*(as_text(field).alias(field.name) for field in result.schema))
+        texts = result.select(
+            *((as_id if plain(field.name) in ids else as_text)(field).alias(field.name) for field in result.schema)
+        )
     except AnalysisException as error:
         raise InputError(
             f"`{section}.query` fails on {file.location}: {cause_of(error)} "
@@ -27,8 +31,7 @@ def reshaped(rows: DataFrame, query: str, file: SourceFile, section: str) -> Dat
     # Spark refuses to read a file for that column alone.
     text = F.coalesce(MALFORMED, *map(raw, raw_columns(rows)[:1])).alias(MALFORMED)
     malformed = rows.where(F.col(MALFORMED).isNotNull()).select(text)
-    uri = (file.location.removesuffix(file.path) or "file://") + quote(file.path)
-    return texts.unionByName(malformed, allowMissingColumns=True).withColumn(FILE, F.lit(uri))
+    return texts.unionByName(malformed, allowMissingColumns=True).withColumn(FILE, F.lit(uri_of(file)))
 
 
 def cause_of(error: AnalysisException) -> str:

@@ -14,10 +14,12 @@ from dinflow.core.errors import InputError
 from dinflow.core.settings.data import Table
 from dinflow.core.sources import SourceFile
 from dinflow.jobs.files.columns import FILE, MALFORMED, raw_columns
-from dinflow.jobs.files.formats import read_files
+from dinflow.jobs.files.formats import Request, read_files
 from dinflow.jobs.files.header import plain
 from dinflow.jobs.files.layouts import Layout, group_by_layout
 from dinflow.jobs.files.query import cause_of, reshaped
+
+ID_KEYS = ("user", "item", "request", "id")
 
 
 def read_table(
@@ -34,14 +36,15 @@ def read_table(
         if table.query
         else [*needed.values(), *filter(None, conditions), *_names_in(*conditions)]
     )
-    frames = []
-    for layout, group in group_by_layout(files, table, section, set(map(plain, spoken))).items():
+    ids = {plain(needed[key]) for key in ID_KEYS if key in needed}
+    asked, frames = Request(table, section, set(map(plain, spoken)), ids), []
+    for layout, group in group_by_layout(files, table, section, asked.wanted).items():
         for together in [[file] for file in group.files] if table.query else [group.files]:
             try:
-                rows = _respelled(_with_folders(read_files(spark, together, layout, group, table), layout), spoken)
+                rows = _respelled(_with_folders(read_files(spark, together, layout, group, asked), layout), spoken)
             except AnalysisException as error:
                 raise InputError(f"Spark cannot read {together[0].location}: {cause_of(error)}") from error
-            rows = reshaped(rows, table.query, together[0], section) if table.query else rows
+            rows = reshaped(rows, table.query, together[0], section, ids) if table.query else rows
             _require(raw_columns(rows), needed, together[0].location, section, None if table.query else layout)
             frames.append(rows)
     if not frames:
@@ -107,5 +110,7 @@ def _require(columns: list[str], needed: dict[str, str], location: str, section:
             mend = f"Set `{section}.separator`, and `{section}.columns` if the file has no header."
         else:
             mend += f", or set `{section}.columns` if the file has no header."
+        if not close and layout and layout.format != "parquet":
+            mend += f" If the file is no part of the table, `{section}.format` skips those of other formats."
         found = ", ".join(columns)[:400] or "none"
         raise InputError(f"{location} has no column `{name}`; its columns are: {found}. {mend}")

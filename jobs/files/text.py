@@ -8,13 +8,13 @@ from dataclasses import dataclass
 import pyarrow as pa
 
 from dinflow.core.errors import InputError
+from dinflow.core.formats import PACKED
 from dinflow.core.settings.data import Table
 from dinflow.core.sources import SourceFile, file_system
 
 LONGEST_LINE = 1 << 20  # characters
 SURVEYED_CHUNKS = 256  # of that length; the driver must not spend minutes on what a cluster reads in seconds
 UNDECODABLE = "\ufffd"
-PACKED = (".zip", ".7z", ".rar", ".tar", ".tgz", ".xz", ".xls", ".xlsx")
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,7 @@ class Survey:
     unended: list[str]
     """The last lines, if no line break ends the file."""
     has_open_quote: bool
+    has_backslash_quote: bool
 
 
 @contextmanager
@@ -44,7 +45,7 @@ def opened(file: SourceFile, table: Table, section: str, newline: str | None = N
 
 
 def survey(file: SourceFile, table: Table, section: str) -> Survey:
-    start, newest, rest, has_open_quote = "", "", "", False
+    start, newest, rest, has_open_quote, has_backslash_quote = "", "", "", False, False
     with opened(file, table, section) as stream:
         for _ in range(SURVEYED_CHUNKS):
             if not (chunk := stream.read(LONGEST_LINE)):
@@ -59,16 +60,20 @@ def survey(file: SourceFile, table: Table, section: str) -> Survey:
                 )
             whole, _, rest = text.rpartition("\n")
             start, newest = start or whole, f"{newest[-LONGEST_LINE:]}\n{whole}" if newest else whole
+            has_backslash_quote = has_backslash_quote or '\\"' in text
             if '"' in whole and not has_open_quote:
                 has_open_quote = any(line.count('"') % 2 for line in whole.split("\n"))
         else:
             rest = ""
     unended = [*newest.rsplit("\n", 1000)[1:], rest] if rest.strip() else []
-    return Survey((start if start.strip("\ufeff \n") else rest).lstrip("\ufeff"), unended, has_open_quote)
+    start = (start if start.strip("\ufeff \n") else rest).lstrip("\ufeff")
+    return Survey(start, unended, has_open_quote, has_backslash_quote)
 
 
 def require_decodable(file: SourceFile, table: Table, section: str) -> None:
     """All of it. Spark marks undecodable bytes, but an earlier program may also have written that mark."""
+    if file.read_as(table.format) == "parquet":
+        return
     with opened(file, table, section) as stream:
         while stream.read(LONGEST_LINE):
             pass

@@ -13,6 +13,7 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema
 
+from dinflow.core.artifacts import fetched
 from dinflow.core.candidates import NEWEST_POSITIVES, CandidateSource
 from dinflow.core.days import day_end
 from dinflow.core.lake import Lake
@@ -75,10 +76,9 @@ class Recommender:
 
     def _ship(self, champion: Version, scratch: Path) -> str:
         """Workers get the files, so they need no access to the registry, and an alias that moves changes nothing."""
-        folder = mlflow.artifacts.download_artifacts(self._registry.uri(champion), dst_path=str(scratch / "model"))
-        archive = shutil.make_archive(
-            str(scratch / f"{self._registry.name}-{champion.version}-{scratch.name}"), "zip", folder
-        )
+        name = f"{self._registry.name}-{champion.version}-{scratch.name}"
+        with fetched(self._registry.uri(champion)) as folder:
+            archive = shutil.make_archive(str(scratch / name), "zip", folder)
         self._spark.sparkContext.addArchive(archive)
         return Path(archive).name
 

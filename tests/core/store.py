@@ -37,6 +37,7 @@ def add_version(
     validation_auc: float = 0.71,
     gate_from: int | None = None,
     parent: Version | None = None,
+    recipe: str = "",
 ) -> Version:
     """A version of that day of March 2024. Without a source it has no files, so it cannot be loaded."""
     start = day_start(date(2024, 3, day), "UTC")
@@ -53,6 +54,7 @@ def add_version(
         trained_until=start - 1000,
         gate_from=start if gate_from is None else gate_from,
         parent=parent,
+        recipe=recipe,
     )
 
 

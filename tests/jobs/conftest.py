@@ -1,3 +1,5 @@
+import sys
+
 import pytest
 
 from dinflow.core.java import java_environment
@@ -22,7 +24,9 @@ def spark(tmp_path_factory):
         "spark.python.sql.dataFrameDebugging.enabled": "false",
     }
     with pytest.MonkeyPatch.context() as patch:
-        for name, value in (java_environment() | {"SPARK_LOCAL_IP": "127.0.0.1"}).items():
+        for name, value in (
+            java_environment() | {"SPARK_LOCAL_IP": "127.0.0.1", "PYSPARK_PYTHON": sys.executable}
+        ).items():
             patch.setenv(name, value)
         session = SparkSession.builder.master("local[2]").config(map=conf).getOrCreate()
     yield session

@@ -76,7 +76,7 @@ def test_a_stated_format(spark, tmp_path, time_format, written):
 
 
 @pytest.mark.parametrize(
-    ("time_format", "told"), [("dd/MM/yyyy", "as for strptime"), ("%a %d %m %Y", "%a cannot"), ("%d %m %Y %I", "%p")]
+    ("time_format", "told"), [("dd/MM/yyyy", "as for strptime"), ("%j %Y", "%j cannot"), ("%d %m %Y %I", "%p")]
 )
 def test_a_format_that_would_misread_is_refused(time_format, told):
     with pytest.raises(ValueError, match=told):
@@ -86,10 +86,10 @@ def test_a_format_that_would_misread_is_refused(time_format, told):
 def test_labels_in_every_spelling_and_times_that_cannot_be_right(spark, tmp_path):
     project = Project(spark, tmp_path, {"label": "click", "max_rejected": 0.5})
     labels = {"1": 1, "1.0": 1, "TRUE": 1, "Yes": 1, "0": 0, "0.0": 0, "false": 0, "no": 0}
-    rows = [f"{label},i,{NOON},{label}" for label in labels]
+    rows = [f"u{label},i,{NOON},{label}" for label in labels]
     rows += [f"u,i,{time},1" for time in (0, 171_724_320, f"{date.today().year + 2}-01-01", "9999-12-31")]
     project.write("log.csv", "\n".join(["user,item,time,click", *rows, ""]))
-    assert dict(read(project, "user_id", "label")) == labels
+    assert dict(read(project, "user_id", "label")) == {f"u{text}": label for text, label in labels.items()}
 
 
 def test_a_catalogue_from_a_spreadsheet_with_an_item_listed_twice(spark, tmp_path):

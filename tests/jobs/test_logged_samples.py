@@ -4,6 +4,7 @@ import pytest
 
 from dinflow.jobs.day_choice import Order
 from dinflow.jobs.plan import days_if_fresh
+from dinflow.jobs.retraction import Retraction, retract
 from tests.jobs.project import Project, in_order
 from tests.jobs.reference import DAYS, LIMITS, ZONE, days_of, expected_samples, generated_log
 
@@ -105,11 +106,10 @@ def test_a_late_event_rebuilds_its_day_and_later_ones(spark, tmp_path, whole):
     assert in_order(project.export()) == expected(LOG)
 
 
-def test_deleting_later_events_changes_no_earlier_day(spark, tmp_path, whole):
+def test_retracting_later_events_changes_no_earlier_day(spark, tmp_path, whole):
     project = shop(spark, tmp_path)
     project.write("all.csv", LOG)
     project.build()
-    project.write("all.csv", LOG[DAYS[1] >= DAY])
-    project.build()
+    retract(spark, project.settings, Retraction(str(project.write("all.csv", LOG[DAYS[1] >= DAY]))))
     assert project.fingerprints() == {day: whole.fingerprints()[day] for day in DAYS[:2]}
     assert in_order(project.export()) == in_order(whole.export(DAYS[0], DAYS[1]))

@@ -86,8 +86,11 @@ def test_mlflow_serves_the_same_scores_and_takes_ragged_lists_and_odd_ids(evalua
         np.testing.assert_allclose(np.concatenate(post(records)), scores, atol=1e-5)
         single = {"history_items": ["never seen"], "history_times": [0], "history_labels": [1], "candidates": ["7"]}
         odd, one = post([EMPTY | {"candidates": [*ODD_IDS, "unknown", "also unknown"]}, EMPTY | single])
+        pair = EMPTY | {"candidates": ODD_IDS[:2]}
+        (listed,), (described,) = post([pair]), post([pair | {"candidate_category": ["never seen", None]}])
     assert len({round(score, 6) for score in odd}) == len(ODD_IDS) + 1
     assert len(one) == 1
+    assert (described[0] != pytest.approx(listed[0]), described[1]) == (True, pytest.approx(listed[1]))
     assert 0 < one[0] < 1
 
 

@@ -63,7 +63,7 @@ def test_a_bad_day_a_correction_forgetting_and_retention(tmp_path, monkeypatch):
     registry.client.delete_registered_model_alias(registry.name, "audit")
     planned = report(config, "retention", "--dry-run")["versions"]
     assert [version["version"] for version in planned["ranker"]] == [1]
-    assert len(list(tmp_path.rglob("saved_model.pb"))) == 4
+    assert len(list(tmp_path.rglob("saved_model.zip"))) == 4
     assert report(config, "retention")["versions"] == planned
-    assert [len(list(tmp_path.rglob(name))) for name in ("saved_model.pb", "dense.npz")] == [3, 3]
+    assert [len(list(tmp_path.rglob(name))) for name in ("saved_model.zip", "dense.npz")] == [3, 3]
     assert report(config, "rollback")["champion"]["version"] == 3

@@ -114,3 +114,8 @@ def test_names_stay_text_and_nothing_is_overwritten(tmp_path):
 def test_a_key_that_cannot_be_told_is_left_for_the_user(tmp_path):
     with pytest.raises(InputError, match=r"events\.time: missing"):
         proposed(tmp_path, "user,item,step\n" + rows("{u},{i},{n}"))
+
+
+def test_the_place_where_an_item_is_shown_is_not_taken_for_the_item(tmp_path):
+    (tmp_path / "log.csv").write_text("user_id,app_id,banner_id,time\n" + rows("{u},{r},{i},{s}"))
+    assert "item: banner_id" in propose(str(tmp_path / "log.csv"), tmp_path / "dinflow.yaml", None, "utf-8").text

@@ -1,7 +1,9 @@
 """A ranker's champion in batch and over HTTP, on one simulated project."""
 
+import resource
+import socket
 import sqlite3
-from contextlib import closing
+from contextlib import ExitStack, closing, suppress
 
 import mlflow
 import numpy as np
@@ -9,7 +11,7 @@ import pandas as pd
 import psutil
 import pytest
 
-from dinflow.core.days import day_end
+from dinflow.core.days import DAY_MS, day_end
 from dinflow.core.registry import Registry
 from dinflow.core.settings import load_settings
 from tests.cli.test_app import dinflow
@@ -18,13 +20,16 @@ from tests.pipeline.project import DAYS, SETTINGS, report, write_project
 from tests.service.running import serving
 
 pytestmark = pytest.mark.slow
-USER, ITEMS = "user-0007", [f"item-{n:04}" for n in range(100)]
+USER, KEEN, ITEMS = "user-0007", "keen", [f"item-{n:04}" for n in range(100)]
 
 
 @pytest.fixture(scope="module")
 def config(tmp_path_factory):
     def stock(log):
         log.items["stock"] = np.arange(100) % 10
+        for number, item in enumerate(ITEMS[:60]):
+            row = {"user_id": KEEN, "item_id": item, "time_ms": day_end(DAYS[0], "UTC") + number, "clicked": 1}
+            log.events.loc[len(log.events)] = log.events.iloc[0].to_dict() | row
 
     config = write_project(tmp_path_factory.mktemp("shop"), stock)
     config.write_text(SETTINGS.replace("category: category", "category: category, available: stock > 0"))
@@ -120,6 +125,55 @@ def test_bad_requests_get_a_short_4xx(service, path, body, status):
     assert (answer.status_code, len(answer.text) < 300) == (status, True)
 
 
+def test_a_call_that_is_not_recorded_logs_nothing(config, service):
+    before = service.metric("dinflow_impressions_total")
+    answer = service.call("/recommend", user_id="monitor", record=False)
+    assert (len(answer["items"]), "request_id" in answer) == (10, False)
+    assert service.metric("dinflow_impressions_total") == before
+    assert not any("monitor" in file.read_text() for file in config.parent.glob(".dinflow/feedback/*"))
+
+
+def test_what_was_taken_longer_ago_than_a_history_reaches_is_left_out_too(config, service):
+    events = pd.read_csv(config.with_name("events.csv"))
+    taken = set(events.item_id[(events.user_id == KEEN) & (events.clicked == 1)])
+    listed = {item["item_id"] for item in service.call("/recommend", user_id=KEEN, top=200, record=False)["items"]}
+    assert (len(taken), len(listed) > 10, listed & taken) == (60, True, set())
+
+
+def test_idle_and_slow_clients_shut_nobody_out(service):
+    resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
+    address = "127.0.0.1", int(service.address.rpartition(":")[2])
+    with ExitStack() as connections:
+        *_, idle, slow = (connections.enter_context(socket.create_connection(address, 30)) for _ in range(1_100))
+        slow.sendall(b"POST /recommend HTTP/1.1\r\n")
+        assert service.get("/health", headers={"Connection": "close"}).status_code == 200
+        for connection in (idle, slow):
+            with suppress(ConnectionResetError):
+                assert connection.recv(1) == b""
+
+
+def test_a_champion_from_a_week_ago_is_a_problem_everywhere(config, service):
+    def age_by(days):
+        with closing(sqlite3.connect(config.with_name(".dinflow") / "mlflow.db", isolation_level=None)) as database:
+            database.execute("update model_versions set creation_time = creation_time - ?", [days * DAY_MS])
+
+    assert (service.get("/health").json()["problems"], report(config, "status")["problems"]) == ([], [])
+    age_by(7)
+    try:
+        status = report(config, "status")
+        with serving(config) as later:
+            health, seconds = later.get("/health").json(), later.metric("dinflow_model_age_seconds")
+    finally:
+        age_by(-7)
+    assert [round(days) for days in (status["age_days"], health["age_days"], seconds / 86_400)] == [7, 7, 7]
+    assert (health["status"], "stale" in health["problems"][0], "stale" in status["problems"][0]) == (
+        "degraded",
+        True,
+        True,
+    )
+    assert status["space"]["artifacts"] > 0
+
+
 def test_it_follows_the_alias_and_outlasts_a_broken_model_and_a_broken_registry(config, service):
     registry = Registry(load_settings(config))
 
@@ -147,3 +201,16 @@ def test_beyond_loopback_it_needs_a_token(config, service):
         for token, status in ((None, 401), ("t" * 16, 401), ("s" * 16, 200)):
             headers = {"Authorization": token and f"Bearer {token}"}
             assert guarded.post("/recommend", json={"user_id": USER}, headers=headers).status_code == status
+
+
+def test_a_user_who_is_forgotten_while_it_runs_is_neither_served_from_nor_logged(config, service):
+    def scores(user):
+        return [item["score"] for item in service.call("/recommend", user_id=user, candidates=ITEMS[:5])["items"]]
+
+    answer = service.call("/recommend", user_id=USER)
+    service.call("/feedback", request_id=answer["request_id"], clicked=[answer["items"][0]["item_id"]])
+    assert scores(USER) != pytest.approx(scores("stranger"), abs=1e-4)
+    config.with_name("users.txt").write_text(USER)
+    report(config, "forget", "--users", config.with_name("users.txt"))
+    assert scores(USER) == pytest.approx(scores("stranger"), abs=1e-4)
+    assert not any(USER in file.read_text() for file in config.parent.glob(".dinflow/feedback/*"))

@@ -4,6 +4,7 @@ import pytest
 
 from dinflow.core import java
 from dinflow.core.errors import DinflowError
+from dinflow.pipeline import class_archive
 
 
 def write_program(path, script):
@@ -41,3 +42,11 @@ def test_a_stale_java_home_is_blanked_when_the_path_has_a_recent_java(tmp_path, 
     assert java.java_environment() == {}
     monkeypatch.setenv("JAVA_HOME", str(tmp_path / "removed"))
     assert java.java_environment() == {"JAVA_HOME": ""}
+
+
+@pytest.mark.parametrize(("mode", "drafts"), [("mixed mode, sharing", True), ("mixed mode", False)])
+def test_a_java_with_no_base_archive_is_not_asked_to_write_one(tmp_path, monkeypatch, mode, drafts):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    write_program(tmp_path / "bin" / "java", f"echo 'OpenJDK 64-Bit Server VM (build 25, {mode})' >&2")
+    with class_archive.draft({"SPARK_HOME": str(tmp_path)}, "") as draft:
+        assert bool(draft.option) == drafts

@@ -12,6 +12,7 @@ from sklearn.preprocessing import StandardScaler
 from dinflow.core.settings import Settings
 from dinflow.core.settings.data import Users
 from dinflow.training.data.census import Census, observe
+from dinflow.training.data.dated_tables import DatedTable
 from dinflow.training.data.requests import runs
 from dinflow.training.data.statistics import STATISTICS, ItemStatistics
 from dinflow.training.data.vocabulary import Vocabulary
@@ -22,12 +23,18 @@ MAX_CATEGORIES = 8
 
 @dataclass(frozen=True)
 class Entities:
-    """Items or users. Row 0 is padding and row 1 stands for an id that is not listed."""
+    """Items or users. Row 0 is padding and row 1 stands for an id that is not listed.
+
+    After a row for each of `index` come entries as they were in earlier periods, the newest period first.
+    """
 
     index: Vocabulary
     rows: np.ndarray  # [entities, categorical features], rows of the embedding table
     numbers: np.ndarray  # [entities, numeric features], NaN where missing
     scalers: list[StandardScaler]
+    owners: np.ndarray  # [earlier entries]: whose each is
+    periods: np.ndarray  # [earlier entries]: the last period in which it held
+    period_ends: np.ndarray
 
     def ids(self) -> pa.Array:
         return pa.array([None, None, *self.index.ids], pa.string())
@@ -40,8 +47,8 @@ class Features:
         self,
         settings: Settings,
         census: Census,
-        catalogue: pa.Table,
-        profiles: pa.Table,
+        catalogue: DatedTable,
+        profiles: DatedTable,
         statistics: ItemStatistics | None,
         counted: Iterable[str] = (),
     ) -> None:
@@ -56,11 +63,12 @@ class Features:
 
         item_ids = self._field(census.items)
         listed = [*item_ids.ids, *(statistics.items.ids if statistics else counted)]
-        self.items, catalogue, shown = self._entities(settings.items, catalogue, census.items, listed)
-        self.item_id_rows = item_ids.encode(self.items.ids())
-        self.item_categories = np.zeros((len(catalogue), 0), np.int32)
+        self.items, entries, shown = self._entities(settings.items, catalogue, census.items, listed)
+        id_rows = item_ids.encode(self.items.ids())
+        self.item_id_rows = np.concatenate([id_rows, id_rows[self.items.owners]])
+        self.item_categories = np.zeros((len(entries), 0), np.int32)
         if settings.items and settings.items.category:
-            self.item_categories = self._categories(catalogue, shown)
+            self.item_categories = self._categories(entries, shown)
         self.item_fields = self.fields.copy()
         """The id's, each categorical feature's, then the categories'."""
         self.users, _, _ = self._entities(settings.users, profiles, census.users, [])
@@ -90,14 +98,19 @@ class Features:
         return self._field(counts.to_dict()).encode(values)
 
     def _entities(
-        self, source: Users | None, table: pa.Table, counts: Mapping[str, int], also: Iterable[str]
+        self, source: Users | None, dated: DatedTable, counts: Mapping[str, int], also: Iterable[str]
     ) -> tuple[Entities, pa.Table, np.ndarray]:
         """Also gives the table in the entities' order, and how often training meets each."""
-        listed = pd.Index(table["id"].to_pylist(), dtype=object)
-        index = Vocabulary({*listed, *also}, unknown=UNLISTED)
+        listed = pd.Index(dated.newest["id"].to_pylist(), dtype=object)
+        earlier = dated.earlier[::-1]
+        index = Vocabulary({*listed, *also, *(own for each in earlier for own in each["id"].to_pylist())}, UNLISTED)
         places = np.concatenate([[-1, -1], listed.get_indexer(index.ids)])
-        table = table.take(pa.array(places, mask=places < 0))
+        table = dated.newest.take(pa.array(places, mask=places < 0))
+        table = pa.concat_tables([table, *earlier], promote_options="default")
+        owners = index.encode(table["id"][index.end :].combine_chunks())
+        periods = np.repeat(np.arange(len(earlier))[::-1], [len(each) for each in earlier])
         occurrences = np.array([0, 0, *(counts.get(known, 0) for known in index.ids)])
+        occurrences = np.concatenate([occurrences, occurrences[owners]])
         rows, numbers = [], []
         for n, kind in enumerate(source.features.values() if source else []):
             column = table[f"feature_{n}"].combine_chunks()
@@ -106,9 +119,8 @@ class Features:
             else:
                 numbers.append(column.to_numpy(zero_copy_only=False))
         scalers = [observe(StandardScaler(), column[occurrences > 0]) for column in numbers]
-        entities = Entities(
-            index, columns(rows, len(table), np.int32), columns(numbers, len(table), np.float32), scalers
-        )
+        encoded = columns(rows, len(table), np.int32), columns(numbers, len(table), np.float32)
+        entities = Entities(index, *encoded, scalers, owners, periods, np.array(dated.ends, np.int64))
         return entities, table, occurrences
 
     def _categories(self, catalogue: pa.Table, occurrences: np.ndarray) -> np.ndarray:

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 from datetime import date
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from dinflow.core.lake import Lake
-from dinflow.core.manifest import Manifest, Snapshot, snapshot_for
+from dinflow.core.manifest import Manifest, snapshots_seen
 from dinflow.core.settings import Settings
 
 HELD_OUT_SHARE = 0.05
@@ -28,21 +29,27 @@ class Span(NamedTuple):
 
 
 class SampleRows:
-    """With the catalogue and the profiles that were in force on `day`."""
+    """With the snapshots of the catalogue and the profiles that its rows see. The last is in force on `day`."""
 
     def __init__(self, settings: Settings, manifest: Manifest, day: date, folders: list[str], span: Span) -> None:
         self.settings, self.day, self.span, self.folders = settings, day, span, folders
         self.lake, self.forgettings = Lake.of(settings), len(manifest.forgettings)
         self.changed = max((totals.changed for each, totals in manifest.days.items() if each <= day), default=0)
-        self.items = snapshot_for(manifest.items, day) if settings.items else None
-        self.users = snapshot_for(manifest.users, day) if settings.users else None
+        self.items, self.users = (
+            snapshots_seen(snapshots, day, span.start, settings.end_of) if table else []
+            for table, snapshots in ((settings.items, manifest.items), (settings.users, manifest.users))
+        )
+
+    @property
+    def snapshot_fingerprints(self) -> list[str | None]:
+        newest = [own[-1].fingerprint if own else None for own in (self.items, self.users)]
+        return newest + [
+            f"{each.fingerprint} {later.known}" for own in (self.items, self.users) for each, later in pairwise(own)
+        ]
 
     def user_rows(self, columns: list[str] | None = None) -> Iterator[pa.RecordBatch]:
         for folder in self.folders:
             yield from self.lake.batches(f"{folder}/samples", columns)
-
-    def snapshot(self, snapshot: Snapshot | None) -> pa.Table:
-        return self.lake.table(snapshot.folder) if snapshot else pa.table({"id": pa.array([], pa.string())})
 
     def count(self, span: Span) -> int:
         return sum(len(times) for times in self._times(span))

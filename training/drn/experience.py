@@ -8,6 +8,7 @@ from dinflow.core.errors import InputError
 from dinflow.training.data.batches import Shape, batches
 from dinflow.training.data.blocks import blocks
 from dinflow.training.data.census import Census
+from dinflow.training.data.dated_tables import dated_tables
 from dinflow.training.data.features import PADDING, Features
 from dinflow.training.data.requests import read_requests
 from dinflow.training.data.sample_rows import Span
@@ -41,8 +42,7 @@ class Experience:
             )
         counts = window.table("counts")
         self._census = Census(read_requests(window, window.replayed), len(settings.events.context))
-        snapshots = window.snapshot(window.items), window.snapshot(window.users)
-        self.features = Features(settings, self._census, *snapshots, None, counts["item_id"].unique())
+        self.features = Features(settings, self._census, *dated_tables(window), None, counts["item_id"].unique())
         self.slots, hourly = inherited.filled(self.features), HourlyCounts(settings)
         items = self.features.items.index.encode(pa.array(counts["item_id"], pa.string()))
         hourly.assign(window.span.end, items, counts["hour"].to_numpy(), counts[["shown", "taken"]].to_numpy())

@@ -5,12 +5,11 @@ import time
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from zipfile import BadZipFile
 
 import mlflow
 import numpy as np
-from mlflow.exceptions import MlflowException
 
+from dinflow.core.artifacts import GONE_OR_DAMAGED, fetched
 from dinflow.core.days import moment_text
 from dinflow.core.errors import DinflowError
 from dinflow.core.progress import progress_console
@@ -77,6 +76,7 @@ def update_and_register(registry: Registry, window: ReplayWindow, fingerprint: s
         with TemporaryDirectory() as folder:
             Checkpoint(experience.slots, weights, *(each.numpy() for each in moments)).save(Path(folder))
             mlflow.log_artifacts(folder, CHECKPOINT)
+        experience.layer.catalogue.drop_before(window.gate.start)
         return registry.register(
             log_model(settings, "drn", partial(save_graph, experience.features, experience.layer, network, weights)),
             run_id=run.info.run_id,
@@ -102,11 +102,11 @@ def _start(registry: Registry, window: ReplayWindow) -> tuple[Version | None, Ch
         parent = choose_parent(window, registry.versions(), state.records)
     if parent is None:
         return None, None
-    with TemporaryDirectory() as scratch:
-        try:
-            return parent, Checkpoint.load(Path(registry.client.download_artifacts(parent.run_id, CHECKPOINT, scratch)))
-        except MlflowException, OSError, ValueError, EOFError, BadZipFile:
-            return None, None
+    try:
+        with fetched(registry.checkpoint_uri(parent)) as folder:
+            return parent, Checkpoint.load(folder)
+    except GONE_OR_DAMAGED:
+        return None, None
 
 
 def _quality(

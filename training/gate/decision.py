@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from dinflow.core.fingerprint import fingerprint
-from dinflow.core.promotions import Outcome, Promotions, Record, pause_notice, promotions, withdrawn
+from dinflow.core.promotions import Outcome, Promotions, Record, pause_notice, promotions, succession, withdrawn
 from dinflow.core.registry import Policy, Registry, Version, command
 from dinflow.training.gate.rules import Verdict
 from dinflow.training.gate.scoring import UnusableModel
@@ -13,6 +13,8 @@ from dinflow.training.gate.trial import Trial
 
 if TYPE_CHECKING:
     from dinflow.training.data.gate_rows import GateRows
+
+RECENT_CHAMPIONS = 7
 
 Decision = Record
 """The gate's entry in the record of promotions."""
@@ -42,7 +44,8 @@ def decide(
             if standing := _standing_decision(state, challenger, registry):
                 return standing
             champion = state.champion
-            if reason := _reason_to_skip(challenger, champion, withdrawn(registry.versions(), state.records)):
+            versions = registry.versions()
+            if reason := _reason_to_skip(challenger, champion, withdrawn(versions, state.records)):
                 return state.decide(challenger, "skipped", reason, {}, None)
             opponent = champion.version if champion else None
             if opponent in verdicts:
@@ -50,15 +53,31 @@ def decide(
                 outcome, reason = _conclude(challenger, verdict, _hold(state, registry), registry.policy)
                 decision = state.decide(challenger, outcome, reason, verdict.evidence, terms)
                 break
+        accepted = challenger.day in registry.settings.quality.accept
+        usual = 1 if accepted else usual_auc(challenger, versions, state.records)
         # Scoring is slow, and a rollback must not wait for it. So it happens outside the lock,
         # and counts only if the champion is still the same afterwards.
         try:
-            verdicts[opponent] = trial.against(champion), _terms(registry)
+            verdicts[opponent] = trial.against(champion, usual), _terms(registry)
         except UnusableModel as error:
             # With no terms the refusal does not stand, so a rerun tries to load it again.
             verdicts[opponent] = Verdict(False, str(error)), None
     on_judgement(Judgement(decision, trial, champion))
     return decision
+
+
+def usual_auc(challenger: Version, versions: list[Version], records: list[Record]) -> float:
+    """The best of the last champions that came of the challenger's settings, or 1 if there is none."""
+    # The day's champion may be another model than the challenger.
+    same_data = {
+        each.data_fingerprint
+        for each in versions
+        if each.recipe and each.recipe == challenger.recipe and each.sample_settings in ("", challenger.sample_settings)
+    }
+    by_number, undone = {each.version: each for each in versions}, withdrawn(versions, records)
+    champions = [by_number[number] for number in succession(records) if number in by_number.keys() - undone]
+    alike = [each for each in champions[-RECENT_CHAMPIONS:] if each.data_fingerprint in same_data]
+    return max((each.auc for each in alike), default=1)
 
 
 def _standing_decision(state: Promotions, challenger: Version, registry: Registry) -> Decision | None:
@@ -71,6 +90,7 @@ def _standing_decision(state: Promotions, challenger: Version, registry: Registr
     if last.action == "skipped" or any(record.champion == challenger.version for record in state.records):
         return last
     released = last.action == "held" and _hold(state, registry) is None
+    released |= "usual_auc" in last.evidence and challenger.day in registry.settings.quality.accept
     return None if released or last.terms != _terms(registry) else last
 
 

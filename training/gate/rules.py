@@ -13,6 +13,8 @@ CLEARLY = 0.99
 """The confidence of the checks against chance and popularity."""
 COMPARISON = 0.95
 """The confidence of the comparison with the champion."""
+LEAP = 0.4
+"""The share of the way from the usual AUC to 1 that a day's new data alone does not explain."""
 MIN_ROWS = 100
 MIN_ROWS_OF_A_CLASS = 10
 
@@ -25,16 +27,18 @@ class Verdict:
     evidence: dict[str, float] = field(default_factory=dict)
 
 
-def check_alone(labels: NDArray[Any], users: NDArray[Any], scores: NDArray[Any], popularity: NDArray[Any]) -> Verdict:
-    if _rows_of_rarer_class(labels) == 0:
+def check_alone(
+    labels: NDArray[Any], users: NDArray[Any], scores: NDArray[Any], popularity: NDArray[Any], usual_auc: float = 1
+) -> Verdict:
+    if not has_both_classes(labels):
         return Verdict(False, f"the gate's {len(labels):,} rows do not hold both classes, so it has no AUC")
     bootstrap = Bootstrap(labels, users)
     auc = bootstrap.auc(scores)
-    return judge_alone(auc.estimate(), (auc - bootstrap.auc(popularity)).estimate(), len(labels))
+    return judge_alone(auc.estimate(), (auc - bootstrap.auc(popularity)).estimate(), len(labels), usual_auc)
 
 
-def judge_alone(auc: Estimate, over_popularity: Estimate, rows: int) -> Verdict:
-    """The challenger must be clearly above chance, and not clearly below item popularity."""
+def judge_alone(auc: Estimate, over_popularity: Estimate, rows: int, usual_auc: float = 1) -> Verdict:
+    """The challenger must be clearly above chance, not clearly below item popularity, and not too good to be true."""
     popularity = auc.value - over_popularity.value
     evidence = {"rows": rows, "users": auc.users, "auc": auc.value, "popularity_auc": popularity}
     low, high = auc.interval(CLEARLY)
@@ -45,7 +49,17 @@ def judge_alone(auc: Estimate, over_popularity: Estimate, rows: int) -> Verdict:
     if over_popularity.interval(CLEARLY)[1] < 0:
         reason = f"its AUC of {auc.value:.4f} is clearly below item popularity's {popularity:.4f}"
         return Verdict(False, reason, evidence)
+    if low > usual_auc + LEAP * (1 - usual_auc):
+        reason = (
+            f"its AUC leaps to {auc.value:.4f} from at most {usual_auc:.4f} with the same settings, which is a sign "
+            "that the log gives its labels away. If the log is right, add the day to `quality.accept` and run it again"
+        )
+        return Verdict(False, reason, evidence | {"usual_auc": usual_auc})
     return Verdict(True, f"its AUC is {auc.value:.4f} (item popularity: {popularity:.4f})", evidence)
+
+
+def has_both_classes(labels: NDArray[Any]) -> bool:
+    return _rows_of_rarer_class(labels) > 0
 
 
 def enough_to_compare(labels: NDArray[Any]) -> bool:
@@ -59,19 +73,23 @@ def compare(
     challenger: NDArray[Any],
     champion: NDArray[Any],
     standards: Standards,
+    fresher: bool = True,
 ) -> Verdict:
     bootstrap = Bootstrap(labels, users)
     new, old = (standards.measure(bootstrap, scores, requests) for scores in (challenger, champion))
-    return judge_comparison({metric: (new[metric] - old[metric]).estimate() for metric in new}, len(labels))
+    return judge_comparison({metric: (new[metric] - old[metric]).estimate() for metric in new}, len(labels), fresher)
 
 
-def judge_comparison(changes: dict[Metric, Estimate], rows: int) -> Verdict:
-    """Refuse what is worse beyond a margin and beyond doubt. Each change is challenger minus champion."""
+def judge_comparison(changes: dict[Metric, Estimate], rows: int, fresher: bool = True) -> Verdict:
+    """Refuse what is worse beyond a margin. Each change is challenger minus champion.
+
+    Only a fresher challenger, which knows newer items, has the benefit of the doubt.
+    """
     evidence = {"compared_rows": rows} | {f"{metric.key}_change": change.value for metric, change in changes.items()}
-    on_rows = f"on {rows:,} rows that the champion has not seen"
+    on_rows = f"on {rows:,} rows that the champion{'' if fresher else ' of the same day'} has not seen"
     for metric, change in changes.items():
         low, high = change.interval(COMPARISON)
-        if -metric.better * change.value > metric.margin and not low <= 0 <= high:
+        if -metric.better * change.value > metric.margin and not (fresher and low <= 0 <= high):
             reason = (
                 f"{on_rows}, {metric.name} changes by {change.value:+.4f} ({COMPARISON:.0%} interval {low:+.4f} to "
                 f"{high:+.4f}), which is worse beyond the margin of {metric.margin:g}"

@@ -6,10 +6,10 @@ from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
 
-import mlflow.pyfunc
 import numpy as np
 import pandas as pd
 
+from dinflow.core.artifacts import FilesGone, FilesUnavailable, load_model
 from dinflow.core.errors import DinflowError
 from dinflow.core.tracking import redact
 from dinflow.training.gate.bootstrap import Floats
@@ -19,11 +19,11 @@ REQUESTS_AT_ONCE = 4096
 
 
 class UnusableModel(DinflowError):
-    """The version does not load, or does not answer with a sound score for each candidate."""
+    """The version has no files, does not load, or does not answer with a sound score for each candidate."""
 
 
 class Scorer:
-    """Loads its version when first asked, and at most once."""
+    """Loads its version when first asked, and at most once. Raises UnusableModel, or FilesUnavailable."""
 
     def __init__(self, model_uri: str, standards: Standards) -> None:
         self._uri, self._standards = model_uri, standards
@@ -54,13 +54,15 @@ class Scorer:
                 raise self._loaded
             yield self._loaded
         except Exception as error:
+            if isinstance(error, FilesUnavailable) and not isinstance(error, FilesGone):
+                raise
             # A model is code, and can raise anything.
             raise UnusableModel(f"it does not load and score ({brief(error)})") from error
 
     @cached_property
     def _loaded(self) -> Any:
         try:
-            return mlflow.pyfunc.load_model(self._uri)
+            return load_model(self._uri)
         except Exception as error:
             return error
 

@@ -5,9 +5,9 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from dinflow.core.errors import DinflowError
-from dinflow.core.registry import Registry, Version, command
+from dinflow.core.registry import EXTERNAL, Registry, Version, command
 from dinflow.training.gate.bootstrap import Floats
-from dinflow.training.gate.rules import Verdict, check_alone, compare, enough_to_compare
+from dinflow.training.gate.rules import Verdict, check_alone, compare, enough_to_compare, has_both_classes
 from dinflow.training.gate.scoring import Scorer, UnusableModel
 from dinflow.training.gate.standards import standards_of
 
@@ -25,10 +25,10 @@ class Trial:
         self._scorers: dict[int, Scorer] = {}
         self._scores: dict[int, Floats] = {}
 
-    def against(self, champion: Version | None) -> Verdict:
+    def against(self, champion: Version | None, usual_auc: float = 1) -> Verdict:
         """Raises UnusableModel if the challenger cannot be scored."""
         rows = self.rows
-        alone = check_alone(rows.labels, rows.users, self.scores(self.challenger), rows.popularity)
+        alone = check_alone(rows.labels, rows.users, self.scores(self.challenger), rows.popularity, usual_auc)
         if not alone.passed:
             return alone
         versus = Verdict(True, "there is no champion to compare with") if champion is None else self._versus(champion)
@@ -37,8 +37,10 @@ class Trial:
     def _versus(self, champion: Version) -> Verdict:
         rows = self.rows
         unseen = rows.times >= champion.gate_from
-        labels = rows.labels[unseen]
-        if not enough_to_compare(labels):
+        labels, fresher = rows.labels[unseen], self.challenger.age_order > champion.age_order
+        # A version that was registered by hand has no gate rows, whatever its day.
+        fresher |= champion.model == EXTERNAL
+        if not (enough_to_compare(labels) if fresher else has_both_classes(labels)):
             reason = (
                 f"the {len(labels):,} rows that the champion has not seen are too few to compare, and it is fresher"
             )
@@ -54,7 +56,7 @@ class Trial:
             ) from error
         columns = rows.labels, rows.users, rows.request_numbers, self.scores(self.challenger), champion_scores
         labels, users, requests, new, old = (column[unseen] for column in columns)
-        return compare(labels, users, requests, new, old, self._standards)
+        return compare(labels, users, requests, new, old, self._standards, fresher)
 
     @cached_property
     def rows(self) -> GateRows:

@@ -7,6 +7,7 @@ import tensorflow as tf
 
 from dinflow.training.data.batches import Batch, Description
 from dinflow.training.data.features import PADDING, UNLISTED, Features
+from dinflow.training.layers.timeline import Timeline, shrinkable
 
 
 class Found(NamedTuple):
@@ -24,39 +25,51 @@ class Catalogue(tf.Module):
         item_rows = np.column_stack([features.item_id_rows, items.rows, features.item_categories])
         keys = np.arange(len(features.occurrences), dtype=np.int32)
         keys[[PADDING, *(field.unknown for field in features.fields)]] = -1
-        # Variables, because constants of this size would be copied into every graph.
-        self.item_rows, self.item_numbers, self.user_rows, self.user_numbers, self.row_keys = (
-            tf.Variable(values, trainable=False)
-            for values in (item_rows, items.numbers, users.rows, users.numbers, keys)
+        self.item_rows, self.item_numbers, self.user_rows, self.user_numbers, self.row_keys = map(
+            shrinkable, (item_rows, items.numbers, users.rows, users.numbers, keys)
         )
+        self.items, self.users = Timeline(items), Timeline(users)
         self.single_fields = 1 + items.rows.shape[1]
         self.item_fields = self.single_fields + (features.item_categories.shape[1] > 0)
 
-    def listed(self, items: tf.Tensor) -> tf.Tensor:
-        """A number past the listed items stands for one that is not listed, and that matches only itself."""
-        return tf.where(items < self.item_rows.shape[0], items, UNLISTED)
+    def drop_before(self, time: int) -> None:
+        """Earlier requests then see what those of that time do."""
+        self.items.drop_before(time, [self.item_rows, self.item_numbers])
+        self.users.drop_before(time, [self.user_rows, self.user_numbers])
 
-    def describe(self, items: tf.Tensor) -> Description:
-        return Description(*(tf.gather(table, self.listed(items)) for table in (self.item_rows, self.item_numbers)))
+    def listed(self, items: tf.Tensor) -> tf.Tensor:
+        return self.items.listed(items)
+
+    def describe(self, items: tf.Tensor, times: tf.Tensor) -> Description:
+        """As the items were known at those times."""
+        entries = self.items.entries(items, times)
+        return Description(tf.gather(self.item_rows, entries), tf.gather(self.item_numbers, entries))
 
     def find(self, batch: Batch) -> Found:
-        grids = [batch.candidates, *(kind.items for kind in batch.histories)]
-        given = tf.concat([tf.reshape(grid, [-1]) for grid in grids], 0)
+        grids = [(batch.candidates, batch.times[:, None])]
+        grids += [(kind.items, tf.gather(batch.times, kind.requests)) for kind in batch.histories]
+        given = tf.concat([tf.reshape(grid, [-1]) for grid, _ in grids], 0)
+        entries = self.listed(given)
+        if self.items.has_past:
+            entries = tf.concat([tf.reshape(self.items.entries(*grid), [-1]) for grid in grids], 0)
         if batch.described:
             own = tf.reshape(batch.described[0], [-1, self.item_rows.shape[1]])
-            rows = tf.concat([own, self.describe(given[tf.size(batch.candidates) :]).rows], 0)
+            rows = tf.concat([own, tf.gather(self.item_rows, entries[tf.size(batch.candidates) :])], 0)
             slots = tf.range(tf.size(given))
         else:
-            items, slots = tf.unique(self.listed(given))
+            items, slots = tf.unique(entries)
             rows = tf.gather(self.item_rows, items)
         shared = tf.gather(tf.gather(self.row_keys, rows[:, 1:]), slots)
         return Found(rows, slots, tf.concat([tf.where(given > UNLISTED, given, -1)[:, None], shared], 1))
 
     def side_rows(self, batch: Batch) -> tf.Tensor:
         """[requests, side fields]: of the profile's and the context's categories."""
-        return tf.concat([tf.gather(self.user_rows, batch.users), batch.context_rows], 1)
+        return tf.concat([tf.gather(self.user_rows, self._profiles(batch)), batch.context_rows], 1)
 
     def numbers(self, batch: Batch) -> tuple[tf.Tensor, tf.Tensor]:
         """Of each candidate, and of each request: raw, and NaN where missing."""
-        of_item = (batch.described or self.describe(batch.candidates))[1]
-        return of_item, tf.concat([tf.gather(self.user_numbers, batch.users), batch.context_numbers], 1)
+        of_item = (batch.described or self.describe(batch.candidates, batch.times[:, None]))[1]
+        return of_item, tf.concat([tf.gather(self.user_numbers, self._profiles(batch)), batch.context_numbers], 1)
+
+    def _profiles(self, batch: Batch) -> tf.Tensor:
+        return self.users.entries(batch.users, batch.times)

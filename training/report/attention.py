@@ -61,7 +61,7 @@ def categories(window: Window, shown: list[Example]) -> dict[str, list[str]]:
     ids = [each.candidate for each in shown] + [behaviour.item for each in shown for behaviour in each.heaviest]
     if not (window.items and ids):
         return {}
-    items = window.lake.table(window.items.folder, pc.field("id").isin(ids)).to_pylist()
+    items = window.lake.table(window.items[-1].folder, pc.field("id").isin(ids)).to_pylist()
     return {item["id"]: item.get("categories") or [] for item in items}
 
 

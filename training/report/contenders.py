@@ -9,6 +9,7 @@ import numpy as np
 from mlflow.exceptions import MlflowException
 from pydantic import BaseModel
 
+from dinflow.core.artifacts import FilesUnavailable
 from dinflow.core.registry import Version
 from dinflow.training.gate.decision import Judgement
 from dinflow.training.gate.rules import enough_to_compare
@@ -47,7 +48,7 @@ def gather(judgement: Judgement, challengers: list[Version], gaps: list[str]) ->
         try:
             scores = _stored_scores(trial, version) if role == "also trained" else trial.scores(version)
             contenders.append(Contender(role, scores, version))
-        except UnusableModel as error:
+        except (UnusableModel, FilesUnavailable) as error:
             gaps.append(f"Left out {version}: {error}.")
     return [*contenders, Contender("baseline", trial.rows.popularity)]
 

@@ -27,6 +27,7 @@ def log_gate_run(window: Window, challengers: list[Version], judgement: Judgemen
 def _log_run(window: Window, challengers: list[Version], judgement: Judgement) -> None:
     registry, version = judgement.trial.registry, str(judgement.trial.challenger.version)
     client = registry.client
+    registry.require_own_files()
     # A version that is judged again must not point at the report of its earlier verdict.
     if REPORT_TAG in client.get_model_version(registry.name, version).tags:
         client.delete_model_version_tag(registry.name, version, REPORT_TAG)

@@ -1,5 +1,6 @@
 """How the standing champion did on the day that has just ended."""
 
+from dinflow.core.artifacts import FilesUnavailable
 from dinflow.core.days import day_start
 from dinflow.training.data.gate_rows import sample_rows
 from dinflow.training.data.sample_rows import Span
@@ -22,7 +23,7 @@ def champion_on_new_day(window: Window, judgement: Judgement, gaps: list[str]) -
         return {"rows": len(labels)}
     try:
         scores = judgement.trial.scorer(champion).scores(requests)
-    except UnusableModel as error:
+    except (UnusableModel, FilesUnavailable) as error:
         gaps.append(f"The champion, {champion}, has no figures for the new day: {error}.")
         return {}
     return {"rows": len(labels)} | quality(labels, scores)

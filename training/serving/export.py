@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 import mlflow
 from mlflow.models import ModelSignature
 from mlflow.types import ColSpec, DataType, ParamSchema, ParamSpec, Schema
-from mlflow.types.schema import Array
+from mlflow.types.schema import AnyType, Array
 
 from dinflow.core.registry import MODEL_FORMAT
 from dinflow.core.settings import Settings
@@ -73,7 +73,8 @@ def _signature(settings: Settings) -> ModelSignature:
         ColSpec(Array(DataType.long), "history_labels", required=not settings.sampled),
         ColSpec(DataType.long, "time", required=False),
         *(ColSpec(types[kind], name, required=False) for name, kind in settings.events.context.items()),
-        *(ColSpec(Array(types[kind]), name, required=False) for name, kind in settings.candidate_columns.items()),
+        # In a list of strings MLflow turns a null into the text "None", so `pyfunc.py` checks these itself.
+        *(ColSpec(AnyType(), name, required=False) for name in settings.candidate_columns),
     ]
     outputs = Schema([ColSpec(Array(DataType.double), "scores")])
     return ModelSignature(Schema([*inputs]), outputs, ParamSchema([ParamSpec("explain", DataType.boolean, False)]))

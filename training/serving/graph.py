@@ -18,6 +18,7 @@ SIDE_BY_SIDE = 4  # a loop's turns wait for each other, and one chunk keeps only
 
 def save_graph(learner: Learner, features: Features, gate: Span, folder: Path) -> None:
     model, embedding = learner.model, learner.embedding
+    embedding.catalogue.drop_before(gate.start)
     requests = RawRequests(features, embedding.catalogue, model.recurrent, features.statistics is not None)
     # With the newest statistics alone, the gate would be scoring its own labels.
     snapshots = tf.Variable(np.concatenate([features.statistics_at(time) for time in gate]), trainable=False)

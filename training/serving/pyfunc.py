@@ -4,7 +4,10 @@ import logging
 import time
 from collections.abc import Iterator
 from itertools import chain
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
+from zipfile import ZipFile
 
 import numpy as np
 import pandas as pd
@@ -28,7 +31,9 @@ class RankerModel(PythonModel):
 
         # It warns that the graph cannot be trained further, which nobody asks of it.
         logging.getLogger("absl").addFilter(lambda record: "unsaved custom gradients" not in record.getMessage())
-        self._graph = tf.saved_model.load(context.artifacts["graph"])
+        with ZipFile(Path(context.artifacts["graph"], "saved_model.zip")) as archive, TemporaryDirectory() as folder:
+            archive.extractall(folder)
+            self._graph = tf.saved_model.load(folder)
         self._config, self._tf = context.model_config, tf
         self._described = [
             name for kind in ("values", "numbers", "categories") for name in self._config[f"item_{kind}"]
@@ -84,7 +89,8 @@ class RankerModel(PythonModel):
             if any(10**8 < given < 10**10 for given in (columns["time"][row], *times[-1:])):
                 raise _refusal(row, "time and history_times must be epoch milliseconds, and these look like seconds")
             for name in self._described:
-                if _is_list(columns[name][row]) and len(columns[name][row]) != len(columns["candidates"][row]):
+                given = columns[name][row]
+                if not (len(given) == len(columns["candidates"][row]) if _is_list(given) else pd.isna(given)):
                     raise _refusal(row, f"{name} must have one entry for each candidate")
         return columns
 
@@ -166,11 +172,16 @@ def _text(values: np.ndarray) -> np.ndarray:
 
 
 def _numbers(values: np.ndarray) -> np.ndarray:
-    return np.where(pd.isna(values), np.nan, values).astype(np.float32)
+    """Missing values, the empty text among them, become NaN."""
+    values = np.where(pd.isna(values), np.nan, values)
+    try:
+        return np.where(values == "", np.nan, values).astype(np.float32)
+    except (TypeError, ValueError) as error:
+        raise MlflowException.invalid_parameter_value(f"A column of numbers holds something else: {error}.") from None
 
 
 def _is_list(value: object) -> bool:
-    return isinstance(value, list | np.ndarray)
+    return isinstance(value, list | tuple | np.ndarray)
 
 
 def _refusal(row: int, fault: str) -> Exception:

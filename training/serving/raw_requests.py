@@ -1,7 +1,9 @@
 """The part of a SavedModel that every registered model has: from requests in raw ids to a batch."""
 
+import shutil
 from collections.abc import Callable
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -11,6 +13,9 @@ from dinflow.training.data.batches import Batch, Behaviours, Description
 from dinflow.training.data.features import PADDING, UNLISTED, Features
 from dinflow.training.data.vocabulary import Vocabulary
 from dinflow.training.layers.catalogue import Catalogue
+
+ARCHIVE = "saved_model.zip"
+"""The SavedModel, compressed: most rows of a large catalogue's tables say the same."""
 
 Tensors = dict[str, tf.Tensor]
 Grid = tuple[tf.Tensor, tf.Tensor]
@@ -23,6 +28,8 @@ class RawRequests(tf.Module):
         self._catalogue, self._recurrent, self._lists_all_items = catalogue, recurrent, lists_all_items
         self._limits, self._item_count = tuple(features.history_limits), features.items.index.end
         self._items, self._users = _lookup(features.items.index), _lookup(features.users.index)
+        self.item_ids = self._items._initializer.ids
+        """A warm start reads them by this name."""
         self._context = [_lookup(vocabulary) for vocabulary in features.context_categories.values()]
         self._properties = [_lookup(vocabulary) for vocabulary in features.item_fields[1:]]
         self._context_numbers = len(features.context_scalers)
@@ -56,7 +63,10 @@ class RawRequests(tf.Module):
         for name, member in (members | {"requests": self}).items():
             setattr(module, name, member)
         # Without gradients, which take longer to trace than the model itself.
-        tf.saved_model.save(module, str(folder), {}, tf.saved_model.SaveOptions(experimental_custom_gradients=False))
+        options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
+        with TemporaryDirectory() as scratch:
+            tf.saved_model.save(module, scratch, {}, options)
+            shutil.make_archive(str((folder / ARCHIVE).with_suffix("")), "zip", scratch)
 
     def many(self, inputs: Tensors) -> tuple[Batch, tf.Tensor]:
         """Any number of requests, and the place in the flat histories of each slot that was taken."""
@@ -121,7 +131,8 @@ class RawRequests(tf.Module):
 
     def _describe(self, candidates: tf.Tensor, inputs: Tensors) -> Description:
         """The catalogue's description, with every value that the request gives in its place."""
-        rows, numbers = self._catalogue.describe(candidates)
+        times = tf.pad(tf.repeat(inputs["times"], inputs["candidate_counts"]), [[1, 0]])
+        rows, numbers = self._catalogue.describe(candidates, times)
         places, singles = inputs["described"][:, None] + 1, self._catalogue.single_fields
         if self._properties:
             listed = tf.gather_nd(rows, places)
@@ -141,8 +152,19 @@ class RawRequests(tf.Module):
         return Description(rows, numbers)
 
 
+class _Ids(tf.lookup.KeyValueTensorInitializer):
+    """Fills a table from a variable. A constant could not be read back without loading the whole graph."""
+
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        super().__init__([""], [0])
+        # The empty text is how a missing value arrives; listing it also keeps the table from being empty.
+        self.ids = self._track_trackable(tf.Variable(np.array(["", *vocabulary.ids], object), trainable=False), "ids")
+        self._first = vocabulary.unknown
+
+    def initialize(self, table: tf.lookup.StaticHashTable) -> Any:
+        numbers = self._first + tf.range(tf.size(self.ids))
+        return tf.raw_ops.LookupTableImportV2(table_handle=table.resource_handle, keys=self.ids, values=numbers)
+
+
 def _lookup(vocabulary: Vocabulary) -> tf.lookup.StaticHashTable:
-    # The empty text is how a missing value arrives; listing it also keeps the table from being empty.
-    numbers = np.arange(vocabulary.unknown, vocabulary.end, dtype=np.int32)
-    initializer = tf.lookup.KeyValueTensorInitializer(np.array(["", *vocabulary.ids], object), numbers)
-    return tf.lookup.StaticHashTable(initializer, vocabulary.unknown)
+    return tf.lookup.StaticHashTable(_Ids(vocabulary), vocabulary.unknown)

@@ -16,14 +16,18 @@ RESERVED = {"user_id", "item_id", "time", "label", "candidates", "history_items"
 CANDIDATE = "candidate_"
 """Before an item feature's name, it names the request's list that overrides the catalogue."""
 SQL_WORDS = {"and", "or", "not", "in", "is", "null", "between", "like", "true", "false"}
+Stated = Literal["csv", "parquet", "jsonl", "delta"]
 
 
 class Table(Section):
     path: Location
+    format: Stated | None = None
     separator: str | None = Field(None, min_length=1)
+    quote_escape: Literal["doubled", "backslash"] | None = None
     encoding: str = "utf-8"
     columns: list[str] | None = Field(None, min_length=1)
     query: str | None = Field(None, min_length=1)
+    float_ids: Literal["whole", "text"] | None = None
 
     @property
     def is_wide_text(self) -> bool:

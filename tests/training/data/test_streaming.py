@@ -8,6 +8,7 @@ import pyarrow.parquet as pq
 
 from dinflow.training.data.blocks import blocks
 from dinflow.training.data.census import Census
+from dinflow.training.data.dated_tables import dated_tables
 from dinflow.training.data.features import Features
 from dinflow.training.data.requests import read_requests
 from dinflow.training.data.window import Window
@@ -32,7 +33,7 @@ def test_memory_stays_flat_as_rows_grow_with_a_user_who_has_a_million_events(tmp
     add_a_user_with_a_million_events(settings.home / "lake/part/samples")
     window = Window(settings, DAY)
     census = Census(read_requests(window, window.span), 2)
-    features = Features(settings, census, window.snapshot(window.items), window.snapshot(window.users), None)
+    features = Features(settings, census, *dated_tables(window), None)
     (folder,), peaks = window.folders, []
     for copies in (2, 6):
         window.folders = [folder] * copies

@@ -1,16 +1,21 @@
 """The gate on a real store, with small models and simulated rows."""
 
+import tempfile
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
+from threading import Thread
 
 import mlflow
 import numpy as np
 import pandas as pd
 import pytest
 
+from dinflow.core.artifacts import FilesUnavailable
 from dinflow.core.errors import DinflowError
 from dinflow.core.promotions import promotions
 from dinflow.core.registry import Registry
 from dinflow.core.settings.learning import Gate
+from dinflow.core.settings.quality import Quality
 from dinflow.training.data.gate_rows import GateRows
 from dinflow.training.gate.decision import decide
 from tests.core.store import add_version, move_in_mlflow
@@ -177,3 +182,43 @@ def test_a_model_of_a_newer_format_is_neither_loaded_nor_promoted(registry, gate
         with pytest.raises(DinflowError, match="has format 2"):
             state.rollback()
     assert aliases(registry)["champion"] == 2
+
+
+@pytest.mark.parametrize(("day", "action"), [(1, "refused"), (2, "promoted")])
+def test_a_rerun_of_the_champions_day_has_no_benefit_of_the_doubt(gate, day, action):
+    gate(1, "good", gate_from=START + 960)
+    assert gate(day, "worse", fingerprint="other settings").action == action
+
+
+def test_an_auc_that_leaps_with_the_same_settings_is_refused_until_the_day_is_accepted(registry, gate):
+    gate(1, "worse")
+    for name, value in {"recipe": "same", "auc": "0.6"}.items():
+        registry.client.set_model_version_tag(registry.name, "1", name, value)
+    assert "leaps to 0.8" in gate(2, "good", recipe="same").reason
+    accepting = changed(registry, quality=Quality(accept=["2024-03-02"]))
+    assert decide(accepting, registry.versions()[1], rows).action == "promoted"
+
+
+def test_an_artifact_server_that_is_down_fails_the_step_and_records_nothing(registry, monkeypatch):
+    class Down(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_error(503)
+
+    with HTTPServer(("127.0.0.1", 0), Down) as server:
+        Thread(target=server.serve_forever, daemon=True).start()
+        version = add_version(
+            registry, 1, source=f"http://127.0.0.1:{server.server_port}/api/2.0/mlflow-artifacts/artifacts/m"
+        )
+        monkeypatch.setenv("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
+        with pytest.raises(FilesUnavailable, match="503"):
+            decide(registry, version, rows)
+        server.shutdown()
+    with promotions(registry) as state:
+        assert state.records == []
+
+
+def test_loading_leaves_nothing_in_the_temporary_folder(gate, tmp_path, monkeypatch):
+    (scratch := tmp_path / "scratch").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(scratch))
+    assert [gate(day, "good").action for day in (1, 2)] == ["promoted", "promoted"]
+    assert list(scratch.iterdir()) == []

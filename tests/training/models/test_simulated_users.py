@@ -11,6 +11,7 @@ from sklearn.metrics import roc_auc_score
 from benchmarks.flat_set import as_requests, flat_settings
 from dinflow.training.data.blocks import blocks
 from dinflow.training.data.census import Census
+from dinflow.training.data.dated_tables import DatedTable
 from dinflow.training.data.features import Features
 from dinflow.training.learner import Learner
 
@@ -55,7 +56,7 @@ def aucs(wanted, click_rate, rows, models):
     settings = settings.model_copy(update={"items": settings.items.model_copy(update=with_features)})
     columns = {"id": items, "feature_0": category(items), "feature_1": style(items)}
     catalogue, census = pa.table({name: values.astype(str) for name, values in columns.items()}), Census([train], 0)
-    features = Features(settings, census, catalogue, catalogue[:0], None)
+    features = Features(settings, census, DatedTable(catalogue), DatedTable(), None)
     for model in models:
         learner = Learner(model, features, census, settings.training)
         for _ in range(2):

@@ -1,0 +1,37 @@
+"""Every item that each user has taken, which a history is too short to tell."""
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dinflow.core.lake import Lake
+from dinflow.core.manifest import Manifest
+
+PAIR = np.dtype([("user", np.uint64), ("item", np.int32)])
+
+
+def event_folders(manifest: Manifest) -> list[str]:
+    return [each.folder for each in (*manifest.events, manifest.remainder) if each]
+
+
+class TakenItems:
+    """Only of `items`, those that can be candidates: 12 bytes for each pair, with users known by a 64-bit hash."""
+
+    def __init__(self, lake: Lake, manifest: Manifest, items: np.ndarray) -> None:
+        self._items, known, parts = items, pa.array(items, pa.string()), [np.empty(0, PAIR)]
+        is_positive = (pc.field("label") == 1) & ~pc.field("duplicate")
+        for folder in event_folders(manifest) if len(items) else ():
+            table = lake.table(folder, is_positive, ["user_id", "item_id"])
+            numbered = pa.table({"user": table["user_id"], "item": pc.index_in(table["item_id"], known)})
+            distinct = numbered.drop_null().group_by(["user", "item"]).aggregate([])
+            parts.append(part := np.empty(len(distinct), PAIR))
+            part["user"], part["item"] = pd.util.hash_array(distinct["user"].to_numpy()), distinct["item"].to_numpy()
+        pairs = np.concatenate(parts)
+        order = np.argsort(pairs["user"])
+        self._users, self._numbers = pairs["user"][order], pairs["item"][order]
+
+    def of(self, user: str) -> list[str]:
+        (own,) = pd.util.hash_array(np.array([user], object), categorize=False)
+        start, end = (self._users.searchsorted(own, side) for side in ("left", "right"))
+        return list(self._items[np.unique(self._numbers[start:end])])
