@@ -11,7 +11,7 @@ from ruamel.yaml import YAML
 from dinflow.core.settings import Settings
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *ROOT.glob("docs/**/*.md")]
+PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")]
 
 
 def defaults(section, prefix=""):

@@ -17,7 +17,7 @@ def tracking_uri(settings: Settings) -> str:
     if uri := os.environ.get(URI_VARIABLE) or settings.databases.mlflow:
         if uri.startswith("databricks"):
             raise InputError(
-                f"{URI_VARIABLE} names Databricks, whose registries lack the aliases or the searches by tag that "
+                f"{URI_VARIABLE} names Databricks, whose registries lack the aliases or the searches that "
                 "dinflow needs. Name an MLflow server or a database, or unset it."
             )
         return uri
