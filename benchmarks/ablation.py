@@ -21,15 +21,15 @@ import pyarrow.parquet as pq
 from sklearn.metrics import roc_auc_score
 
 from benchmarks.flat_set import encode, flat_settings
-from dinflow.core.settings import load_settings
-from dinflow.core.settings.learning import Training
-from dinflow.training import learner
+from dinflow.settings import load_settings
+from dinflow.settings.learning import Training
 from dinflow.training.data.statistics import ItemStatistics
 from dinflow.training.data.window import Window
+from dinflow.training.fit import learner
+from dinflow.training.fit.trainer import Trainer
 from dinflow.training.layers import counters
 from dinflow.training.layers.history import History
 from dinflow.training.runtime import start_tensorflow
-from dinflow.training.trainer import Trainer
 
 INPUTS = {
     "statistics": (ItemStatistics, "inputs"),

@@ -14,7 +14,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from benchmarks.flat_set import as_requests, encode, flat_settings
 from dinflow.training.data.blocks import blocks
-from dinflow.training.learner import Learner
+from dinflow.training.fit.learner import Learner
 from dinflow.training.metrics import grouped_auc, quality
 from dinflow.training.models import MODELS
 

@@ -8,11 +8,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dinflow.core.settings import Settings
+from dinflow.settings import Settings
 from dinflow.training.data.blocks import Block, blocks
-from dinflow.training.data.census import Census
 from dinflow.training.data.dated_tables import DatedTable
 from dinflow.training.data.features import Features
+from dinflow.training.data.id_counts import Census
 from dinflow.training.data.requests import Histories, Requests
 
 

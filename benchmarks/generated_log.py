@@ -58,7 +58,7 @@ def step_seconds(config: Path, step: str, number: int, model: str = "din") -> fl
     """One task of the daily DAG, in a process of its own."""
     calls = {"build": "build(config, day, day)", "train": f"train(load(config), day, {model!r})"}
     script = (
-        "import datetime, pathlib, sys; from dinflow.core.settings import load_settings as load;"
+        "import datetime, pathlib, sys; from dinflow.settings import load_settings as load;"
         f"from dinflow.pipeline.{step} import {step};"
         "config, day = pathlib.Path(sys.argv[1]), datetime.date.fromisoformat(sys.argv[2]);"
     )

@@ -21,7 +21,7 @@ Figures = Iterator[dict[str, float]]
 def items(_: Path) -> Figures:
     """Milliseconds a DIN step, with ids drawn evenly from the whole table."""
     from benchmarks.flat_set import encode, flat_settings
-    from dinflow.training.learner import Learner
+    from dinflow.training.fit.learner import Learner
 
     random, steps, learners = np.random.default_rng(0), 200, {}
     for count in (50_000, 5_000_000):

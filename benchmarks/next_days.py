@@ -15,8 +15,8 @@ import mlflow.pyfunc
 import numpy as np
 import pandas as pd
 
-from dinflow.core.registry import CHAMPION, Registry
-from dinflow.core.settings import load_settings
+from dinflow.registry.versions import CHAMPION, Registry
+from dinflow.settings import load_settings
 from dinflow.training.metrics import quality
 
 

@@ -10,11 +10,11 @@ from datetime import date
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from dinflow.core.lake import Lake
-from dinflow.core.settings import load_settings
-from dinflow.training.checkpoint import save_checkpoint
+from dinflow.lake.storage import Lake
+from dinflow.settings import load_settings
 from dinflow.training.data.window import Window
-from dinflow.training.trainer import Trainer
+from dinflow.training.fit.checkpoint import save_checkpoint
+from dinflow.training.fit.trainer import Trainer
 
 
 def timed(window: Window, model: str, parent: tuple[Path, int] | None) -> tuple[Trainer, dict[str, float]]:

@@ -12,10 +12,10 @@ import pandas as pd
 import pyarrow.parquet as pq
 
 from benchmarks.flat_set import encode, flat_settings
-from dinflow.core.registry import Registry
+from dinflow.registry.versions import Registry
 from dinflow.training.data.sample_rows import Span
-from dinflow.training.learner import Learner
-from dinflow.training.serving.export import log_ranker
+from dinflow.training.export.log_model import log_ranker
+from dinflow.training.fit.learner import Learner
 
 CANDIDATES, HISTORY, REQUESTS = 500, 50, 200
 

@@ -14,16 +14,16 @@ from tempfile import TemporaryDirectory
 from pyspark.sql import DataFrame, SparkSession, Window
 from pyspark.sql import functions as F
 
-from dinflow.core.lake import Lake
-from dinflow.core.settings import load_settings
-from dinflow.core.settings.data import Samples
-from dinflow.jobs.event_store import read_events
-from dinflow.jobs.events import context_columns, kept, with_named_requests
-from dinflow.jobs.negatives import with_draws, without
-from dinflow.jobs.samples import sampled_samples
-from dinflow.jobs.sequences import behaviours_of
-from dinflow.jobs.session import job
-from dinflow.pipeline.spark import submission
+from dinflow.jobs.samples.negatives import with_draws, without
+from dinflow.jobs.samples.sequences import behaviours_of
+from dinflow.jobs.samples.user_rows import sampled_samples
+from dinflow.jobs.spark.event_columns import context_columns, kept, with_named_requests
+from dinflow.jobs.spark.event_store import read_events
+from dinflow.jobs.spark.session import job
+from dinflow.lake.storage import Lake
+from dinflow.pipeline.spark.submit import submission
+from dinflow.settings import load_settings
+from dinflow.settings.data import Samples
 
 Method = Callable[[DataFrame, Samples], DataFrame]
 

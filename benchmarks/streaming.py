@@ -7,11 +7,11 @@ from datetime import date
 from pathlib import Path
 from statistics import median
 
-from dinflow.core.settings import load_settings
+from dinflow.settings import load_settings
 from dinflow.training.data.blocks import blocks
 from dinflow.training.data.requests import read_requests
 from dinflow.training.data.window import Window
-from dinflow.training.trainer import Trainer
+from dinflow.training.fit.trainer import Trainer
 
 
 def main() -> None:

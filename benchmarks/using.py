@@ -19,10 +19,10 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.generated_log import add_days, day, new_project, seconds_of
-from dinflow.core.lake import Lake
-from dinflow.core.registry import Registry
-from dinflow.core.settings import load_settings
+from dinflow.lake.storage import Lake
+from dinflow.registry.versions import Registry
 from dinflow.service.lake_view import LakeView
+from dinflow.settings import load_settings
 
 PORT, USERS, CANDIDATES, CLIENTS = 8765, 200, 500, 4
 

@@ -8,10 +8,10 @@ from airflow.providers.smtp.notifications.smtp import SmtpNotifier
 from airflow.providers.standard.sensors.python import PythonSensor
 from airflow.sdk import Context, get_current_context
 
-from dinflow.core.settings import Settings
 from dinflow.dags.perform import perform
 from dinflow.dags.run_day import run_day
 from dinflow.pipeline import steps
+from dinflow.settings import Settings
 
 FAILURE = '<pre>{{ exception | string | e }}</pre><a href="{{ ti.log_url | e }}">The log of {{ ti.task_id }}</a>'
 

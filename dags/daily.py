@@ -6,12 +6,12 @@ from typing import Any
 
 from airflow.sdk import DAG, Context, Param
 
-from dinflow.core.settings import load_settings
 from dinflow.dags.common import dag_options, day_option, wait_for_data
 from dinflow.dags.operators import SparkJob, Step
 from dinflow.dags.run_day import run_day
 from dinflow.dags.timetable import daily_timetable
 from dinflow.pipeline import steps
+from dinflow.settings import load_settings
 
 MANUAL = """\
 Retrains **{name}-ranker** after each midnight in {zone}, on the day that has just ended.

@@ -7,12 +7,12 @@ from typing import Any
 from airflow.sdk import DAG, Context, Param
 
 from dinflow.core.days import day_end
-from dinflow.core.settings import load_settings
 from dinflow.dags.common import dag_options, day_option, wait_for_data
 from dinflow.dags.operators import SparkJob, Step
 from dinflow.dags.run_day import run_day, run_until
 from dinflow.dags.timetable import daily_timetable, hourly_timetable
 from dinflow.pipeline import steps
+from dinflow.settings import load_settings
 
 MANUAL = """\
 Updates **{name}-drn** every {hours} hours, from midnight in {zone}.

@@ -5,10 +5,10 @@ from typing import Any
 
 from airflow.sdk import DAG
 
-from dinflow.core.settings import load_settings
 from dinflow.dags.daily import daily_dag
 from dinflow.dags.drn import drn_dag
 from dinflow.dags.retention import retention_dag
+from dinflow.settings import load_settings
 
 
 def project_dags(config: str | Path, **default_args: Any) -> dict[str, DAG]:

@@ -11,9 +11,9 @@ from airflow.sdk import BaseOperator, BaseOperatorLink, Connection, Context
 from airflow.sdk.exceptions import AirflowException, AirflowFailException
 
 from dinflow.core.errors import InputError
-from dinflow.core.settings import Settings
 from dinflow.dags.perform import perform
 from dinflow.pipeline import steps
+from dinflow.settings import Settings
 
 OWN_CONNECTION = "dinflow_spark_master"
 

@@ -10,7 +10,7 @@ from typing import Any
 from airflow.sdk.exceptions import AirflowFailException
 
 from dinflow.core.errors import DinflowError, InputError
-from dinflow.core.settings import load_settings
+from dinflow.settings import load_settings
 
 
 def perform[Result](step: Callable[..., Result], config: Path, arguments: Callable[[], dict[str, Any]]) -> Result:

@@ -5,10 +5,10 @@ from typing import Any
 
 from airflow.sdk import DAG, CronTriggerTimetable
 
-from dinflow.core.settings import load_settings
 from dinflow.dags.common import dag_options
 from dinflow.dags.operators import SparkJob, Step
 from dinflow.pipeline import steps
+from dinflow.settings import load_settings
 
 MANUAL = """\
 Each noon, removes what `retention` in the settings lets go. `dinflow retention --dry-run` shows what that is.

@@ -11,17 +11,17 @@ from pyspark.sql import SparkSession
 
 from dinflow.core.days import now_ms
 from dinflow.core.errors import DinflowError
-from dinflow.core.lake import Lake
-from dinflow.core.settings import Settings, load_settings
 from dinflow.jobs.build import build_lake, sole_writer
-from dinflow.jobs.build_transitions import build_transitions
-from dinflow.jobs.check import check_input
-from dinflow.jobs.cutoff import cutoff_if_fresh
-from dinflow.jobs.day_choice import Order
-from dinflow.jobs.export import export_samples
-from dinflow.jobs.plan import days_if_fresh
-from dinflow.jobs.retention import remove_old_days
-from dinflow.jobs.retraction import Retraction, retract
+from dinflow.jobs.check.job import check_input
+from dinflow.jobs.maintenance.retention import remove_old_days
+from dinflow.jobs.maintenance.retraction import Retraction, retract
+from dinflow.jobs.plan.day_choice import Order
+from dinflow.jobs.plan.freshness import days_if_fresh
+from dinflow.jobs.samples.export import export_samples
+from dinflow.jobs.transitions.cutoff import cutoff_if_fresh
+from dinflow.jobs.transitions.job import build_transitions
+from dinflow.lake.storage import Lake
+from dinflow.settings import Settings, load_settings
 
 
 def run(arguments: Namespace) -> dict[str, Any]:
@@ -62,8 +62,8 @@ def _run(settings: Settings, arguments: Namespace) -> dict[str, Any]:
 
 def _recommend(spark: SparkSession, settings: Settings, day: date, arguments: Namespace) -> dict[str, Any]:
     # Imported here, because the other commands need no MLflow.
-    from dinflow.core.registry import Registry
     from dinflow.jobs.recommend.job import Recommender, default_out
+    from dinflow.registry.versions import Registry
 
     registry = Registry(settings)
     top, out = arguments.top or settings.recommend.top, arguments.out or default_out(settings, day)

@@ -7,27 +7,27 @@ from datetime import date
 from pyspark.sql import DataFrame, SparkSession
 
 from dinflow.core.days import now_ms
-from dinflow.core.lake import Lake
-from dinflow.core.locks import lock
-from dinflow.core.manifest import Day, Manifest
-from dinflow.core.settings import Settings
-from dinflow.jobs import plan
-from dinflow.jobs.build_samples import extend_samples
-from dinflow.jobs.catalogue import read_catalogue
-from dinflow.jobs.day_choice import Order, choose_days
-from dinflow.jobs.forgetting import forget_pending
-from dinflow.jobs.ingest import ingest, write_events
-from dinflow.jobs.keep_out import KeepOut
-from dinflow.jobs.session import job
-from dinflow.jobs.snapshots import add_snapshot, known_from
-from dinflow.jobs.unfinished import blaming_unfinished_files, require_finished_files
+from dinflow.jobs.ingest.forgotten_filter import KeepOut
+from dinflow.jobs.ingest.job import ingest, write_events
+from dinflow.jobs.ingest.snapshots import add_snapshot, known_from
+from dinflow.jobs.maintenance.forget import forget_pending
+from dinflow.jobs.plan import freshness
+from dinflow.jobs.plan.day_choice import Order, choose_days
+from dinflow.jobs.plan.unfinished_files import blaming_unfinished_files, require_finished_files
+from dinflow.jobs.reading.catalogue import read_catalogue
+from dinflow.jobs.samples.job import extend_samples
+from dinflow.jobs.spark.session import job
+from dinflow.lake.locks import lock
+from dinflow.lake.manifest import Day, Manifest
+from dinflow.lake.storage import Lake
+from dinflow.settings import Settings
 
 
 def build_lake(spark: SparkSession, settings: Settings, order: Order) -> list[date]:
     """Returns the days of the order that have events."""
     with sole_writer(spark, settings) as lake:
         before = lake.manifest()
-        if (fresh := plan.days_if_fresh(settings, before, order)) is not None:
+        if (fresh := freshness.days_if_fresh(settings, before, order)) is not None:
             return fresh
         manifest, chosen = update_lake(spark, lake, before, settings, lambda days: choose_days(days, order, settings))
         lake.publish(manifest)
@@ -87,12 +87,12 @@ def update_lake(
 
 def dated(manifest: Manifest, before: Manifest, settings: Settings, now: int) -> Manifest:
     """With each day's fingerprint, whether its labels are final, and when it last changed."""
-    open_from, days = plan.open_from(settings, manifest, now), {}
+    open_from, days = freshness.open_from(settings, manifest, now), {}
     # Other columns make other digests of the same events.
     compared = {"events", "positives"} | (
         {"digest"} if before.stamps.get("events") == manifest.stamps["events"] else set()
     )
-    for day, totals in plan.chain(manifest, settings).items():
+    for day, totals in freshness.chain(manifest, settings).items():
         old = before.days.get(day)
         same = old and old.model_dump(include=compared) == totals.model_dump(include=compared)
         changed = old.changed if old and same else now
@@ -107,8 +107,8 @@ def _changed_catalogues(
 ) -> tuple[dict[str, str], dict[str, DataFrame | None]]:
     stamps: dict[str, str] = {}
     changed: dict[str, DataFrame | None] = {}
-    for section, table in plan.catalogues(settings).items():
-        current = plan.catalogue_stamps(settings, section)
+    for section, table in freshness.catalogues(settings).items():
+        current = freshness.catalogue_stamps(settings, section)
         if not current.items() <= manifest.stamps.items():
             stamps |= current
             changed[section] = read_catalogue(spark, table, section, settings=settings) if table else None

@@ -1,14 +1,20 @@
+"""The source's shape, and that all of it is installed."""
+
 import tomllib
 from pathlib import Path
 
+from setuptools import find_packages
+
 ROOT = Path(__file__).parents[1]
+SOURCES = [path for top in ("dinflow", "dags", "jobs", "training") for path in (ROOT / top).rglob("*.py")]
 
 
-def test_the_package_list_names_every_package():
-    found = set()
-    for top in ("dinflow", "dags", "jobs", "training"):
-        for marker in (ROOT / top).rglob("__init__.py"):
-            name = ".".join(marker.parent.relative_to(ROOT).parts)
-            found.add(name if top == "dinflow" else f"dinflow.{name}")
-    listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
-    assert set(listed) == found
+def test_every_folder_of_source_is_found_as_a_package():
+    rule = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]["find"]
+    found = {ROOT.joinpath(*name.split(".")).resolve() for name in find_packages(ROOT, include=rule["include"])}
+    assert found == {path.parent.resolve() for path in SOURCES}
+
+
+def test_no_folder_has_more_than_15_files():
+    folders = {path.parent for path in SOURCES}
+    assert [folder for folder in folders if sum(each.is_file() for each in folder.iterdir()) > 15] == []

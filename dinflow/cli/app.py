@@ -8,8 +8,8 @@ from collections.abc import Callable
 import typer
 
 from dinflow.cli import data, drn, export, lake, registry, removal, run, stack, use
-from dinflow.core.collector import collect_rarely
 from dinflow.core.errors import DinflowError
+from dinflow.core.garbage_collection import collect_rarely
 from dinflow.core.progress import printable, progress_console
 
 # Each command's function, its line in the list of commands, and an example of its arguments.
@@ -74,7 +74,7 @@ def main() -> None:
     try:
         app(prog_name="dinflow")
     except Exception as error:
-        from dinflow.core.tracking import redact
+        from dinflow.settings.mlflow_address import redact
 
         if not _is_expected(error):
             raise

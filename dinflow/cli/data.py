@@ -10,8 +10,8 @@ from rich.table import Column, Table
 
 from dinflow.cli.options import DEFAULT_CONFIG, AsJson, Config, console, emit_json
 from dinflow.core.progress import printable
-from dinflow.core.settings import load_settings
-from dinflow.pipeline.spark import submit
+from dinflow.pipeline.spark.submit import submit
+from dinflow.settings import load_settings
 
 Log = Annotated[str, typer.Argument(metavar="LOG", help="A file, a folder, or a glob in quotes.")]
 Separator = Annotated[str | None, typer.Option(metavar="TEXT", help="If it is none of , ; | :: and a tab.")]
@@ -59,7 +59,7 @@ def check(config: Config = DEFAULT_CONFIG, as_json: AsJson = False) -> None:
 
 def require_events(config: Path) -> None:
     """A wrong path is told at once, without the wait for Spark."""
-    from dinflow.core.sources import list_files
+    from dinflow.lake.input_files import list_files
 
     events = load_settings(config).events
     list_files(events.path, "events.path", events.format)

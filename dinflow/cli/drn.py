@@ -26,9 +26,9 @@ def update(config: Config = DEFAULT_CONFIG, day: Day = None, until: Until = None
     """
     from dinflow.cli.status_view import show_champion
     from dinflow.core.days import moment_of
-    from dinflow.core.settings import load_settings
     from dinflow.pipeline import drn
-    from dinflow.pipeline.status import project_status
+    from dinflow.pipeline.maintenance.status import project_status
+    from dinflow.settings import load_settings
 
     if day and until:
         raise InputError("Give --day or --until, not both.")
@@ -55,7 +55,7 @@ def simulate(config: Config = DEFAULT_CONFIG, seed: Seed = 0, as_json: AsJson = 
 
     It needs no log, and no settings file. With one, it uses its `drn` section and its MLflow store.
     """
-    from dinflow.core.settings import load_settings
+    from dinflow.settings import load_settings
     from dinflow.simulator.settings import site_settings
     from dinflow.training.runtime import start_tensorflow
 

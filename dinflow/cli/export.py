@@ -9,7 +9,7 @@ import typer
 from dinflow.cli.data import require_events
 from dinflow.cli.options import DEFAULT_CONFIG, AsJson, Config, Day, FromDay, console, emit_json
 from dinflow.core.errors import InputError
-from dinflow.pipeline.spark import submit
+from dinflow.pipeline.spark.submit import submit
 
 Out = Annotated[Path, typer.Option("--out", metavar="FILE", help="The Parquet file to write.")]
 

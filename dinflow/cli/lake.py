@@ -10,8 +10,8 @@ from dinflow.cli.options import DEFAULT_CONFIG, AsJson, Config, Day, console, em
 from dinflow.core.days import moment_of
 from dinflow.core.errors import InputError
 from dinflow.core.progress import printable
-from dinflow.core.settings import load_settings
-from dinflow.pipeline.spark import submit
+from dinflow.pipeline.spark.submit import submit
+from dinflow.settings import load_settings
 
 File = Annotated[str, typer.Argument(metavar="FILE", help="A file of events or clicks, deleted or not.")]
 Start = Annotated[str | None, typer.Option("--from", metavar="TIME", help="Only rows from this day or time on.")]
@@ -24,7 +24,7 @@ def build(config: Config = DEFAULT_CONFIG, day: Day = None, as_json: AsJson = Fa
 
     Samples are built up to --day, or else up to the log's last complete day.
     """
-    from dinflow.core.lake import Lake
+    from dinflow.lake.storage import Lake
     from dinflow.pipeline.build import days_if_built
 
     fresh = days_if_built(config, None, day, for_training=False)
@@ -49,8 +49,8 @@ def retract(
 
     Of a rolling export, that is all of its past, so give a range of time. This cannot be undone.
     """
-    from dinflow.core.lake import Lake
-    from dinflow.jobs.retractable import find_source
+    from dinflow.jobs.maintenance.find_source import find_source
+    from dinflow.lake.storage import Lake
 
     settings = load_settings(config)
     first, end = (moment_of(text, settings.timezone) if text else None for text in (start, until))

@@ -13,7 +13,7 @@ from dinflow.cli.options import console
 from dinflow.core.errors import DinflowError, InputError
 from dinflow.core.logs import new_log
 from dinflow.core.progress import progress_console
-from dinflow.core.tracking import redact
+from dinflow.settings.mlflow_address import redact
 
 
 class _ToTheTerminal(logging.Handler):

@@ -10,7 +10,7 @@ from dinflow.cli.options import DEFAULT_CONFIG, AsJson, Config, PolicyName, cons
 from dinflow.core.errors import InputError
 
 if TYPE_CHECKING:
-    from dinflow.core.promotions import Promotions, Record
+    from dinflow.registry.promotions import Promotions, Record
 
 # An MLflow tag, which holds the record, has a limited length.
 LONGEST_NOTE = 500
@@ -30,8 +30,8 @@ Note = Annotated[str, typer.Option("--reason", callback=_check_note, help="Why; 
 def status(config: Config = DEFAULT_CONFIG, as_json: AsJson = False) -> None:
     """Show the champion, versions, lake and promotions."""
     from dinflow.cli.status_view import show_status
-    from dinflow.core.settings import load_settings
-    from dinflow.pipeline.status import project_status
+    from dinflow.pipeline.maintenance.status import project_status
+    from dinflow.settings import load_settings
 
     settings = load_settings(config)
     current = project_status(settings)
@@ -77,10 +77,10 @@ def _change(
     change: Callable[[Promotions], Record | None],
     unchanged: str = "",
 ) -> None:
-    from dinflow.core.promotions import pause_notice, promotions
-    from dinflow.core.registry import Registry
-    from dinflow.core.settings import load_settings
-    from dinflow.core.tracking import store_exists
+    from dinflow.registry.promotions import pause_notice, promotions
+    from dinflow.registry.versions import Registry
+    from dinflow.settings import load_settings
+    from dinflow.settings.mlflow_address import store_exists
 
     settings = load_settings(config)
     if not store_exists(settings):

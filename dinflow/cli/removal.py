@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from dinflow.cli.options import DEFAULT_CONFIG, AsJson, Config, console, emit_json
-from dinflow.core.settings import load_settings
+from dinflow.settings import load_settings
 
 Users = Annotated[Path, typer.Option("--users", metavar="FILE", help="A text file with one user id on each line.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Say what would be removed, and remove nothing.")]
@@ -19,7 +19,7 @@ def forget(users: Users, config: Config = DEFAULT_CONFIG, as_json: AsJson = Fals
 
     Later builds leave them out, and the next training starts cold. Your own source files are not changed.
     """
-    from dinflow.pipeline.forget import forget as forget_users
+    from dinflow.pipeline.maintenance.forget import forget as forget_users
 
     outcome, name = forget_users(config, users), load_settings(config).name
     if as_json:
@@ -43,10 +43,10 @@ def forget(users: Users, config: Config = DEFAULT_CONFIG, as_json: AsJson = Fals
 
 def retention(config: Config = DEFAULT_CONFIG, dry_run: DryRun = False, as_json: AsJson = False) -> None:
     """Remove old days from the lake, and old versions, as `retention` in the settings says."""
-    from dinflow.core.lake import Lake
-    from dinflow.jobs.horizon import expiry
-    from dinflow.pipeline.retention import newest_trained_day, remove_old_files, remove_old_versions
-    from dinflow.pipeline.spark import submit
+    from dinflow.jobs.maintenance.expiry import expiry
+    from dinflow.lake.storage import Lake
+    from dinflow.pipeline.maintenance.retention import newest_trained_day, remove_old_files, remove_old_versions
+    from dinflow.pipeline.spark.submit import submit
 
     settings = load_settings(config)
     trained = newest_trained_day(settings)

@@ -19,9 +19,9 @@ def run(
     With no --day, it takes the log's last complete day. A day that is named counts as complete.
     """
     from dinflow.cli.status_view import show_champion
-    from dinflow.core.settings import load_settings
+    from dinflow.pipeline.maintenance.status import project_status
     from dinflow.pipeline.run import run as run_days
-    from dinflow.pipeline.status import project_status
+    from dinflow.settings import load_settings
 
     if first and day and first > day:
         raise InputError(f"--from {first} is after --day {day}. Swap them.")

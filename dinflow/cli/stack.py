@@ -54,7 +54,7 @@ def demo(config: Config = DEMO_CONFIG) -> None:
     from dinflow.core.java import java_environment
     from dinflow.simulator.demo_project import DEMO_DAYS, write_demo_project
     from dinflow.stack.airflow_home import AirflowHome
-    from dinflow.stack.rehearsal import Outcome, rehearse
+    from dinflow.stack.run_dag_once import Outcome, rehearse
 
     started = time.monotonic()
 

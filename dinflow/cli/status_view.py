@@ -9,9 +9,9 @@ from rich.filesize import decimal
 from rich.table import Column, Table
 
 from dinflow.cli.options import console
-from dinflow.core.promotions import pause_notice
-from dinflow.core.registry import Policy, command
-from dinflow.pipeline.status import Standing, Status
+from dinflow.pipeline.maintenance.status import Standing, Status
+from dinflow.registry.promotions import pause_notice
+from dinflow.registry.versions import Policy, command
 
 NEWEST_VERSIONS = 12
 NEWEST_RECORDS = 6

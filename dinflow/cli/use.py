@@ -19,9 +19,9 @@ def recommend(
     config: Config = DEFAULT_CONFIG, day: Day = None, top: Top = None, out: Out = None, as_json: AsJson = False
 ) -> None:
     """Write the champion's best items for each recently active user to Parquet."""
-    from dinflow.core.registry import Registry
-    from dinflow.core.settings import load_settings
-    from dinflow.pipeline.spark import submit
+    from dinflow.pipeline.spark.submit import submit
+    from dinflow.registry.versions import Registry
+    from dinflow.settings import load_settings
 
     # Told at once, without the wait for Spark.
     Registry(load_settings(config)).champion()
@@ -46,8 +46,8 @@ def serve(
     config: Config = DEFAULT_CONFIG, port: Port = 8000, host: Host = "127.0.0.1", policy: PolicyName = "ranker"
 ) -> None:
     """Answer requests with the champion, and log their feedback, until Ctrl-C."""
-    from dinflow.core.settings import load_settings
     from dinflow.service.server import serve as run
+    from dinflow.settings import load_settings
 
     run(
         load_settings(config),

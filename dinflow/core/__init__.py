@@ -1,1 +1,1 @@
-"""What every other part stands on: settings, the lake and the registry."""
+"""Small things that every part uses: errors, days, fingerprints, progress and Java."""

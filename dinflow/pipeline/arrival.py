@@ -4,7 +4,7 @@ from datetime import date, datetime, timedelta
 
 from dinflow.core.days import day_end
 from dinflow.core.errors import InputError
-from dinflow.core.settings import Settings
+from dinflow.settings import Settings
 
 
 def has_arrived(settings: Settings, day: date, now: datetime) -> bool:

@@ -3,8 +3,8 @@
 from datetime import date
 from pathlib import Path
 
-from dinflow.core.settings import load_settings
-from dinflow.pipeline.spark import submit
+from dinflow.pipeline.spark.submit import submit
+from dinflow.settings import load_settings
 
 
 def build(config: Path, first: date | None, last: date | None) -> list[date]:
@@ -16,9 +16,9 @@ def build(config: Path, first: date | None, last: date | None) -> list[date]:
 
 
 def days_if_built(config: Path, first: date | None, last: date | None, for_training: bool = True) -> list[date] | None:
-    from dinflow.core.lake import Lake
-    from dinflow.jobs.day_choice import Order
-    from dinflow.jobs.plan import days_if_fresh
+    from dinflow.jobs.plan.day_choice import Order
+    from dinflow.jobs.plan.freshness import days_if_fresh
+    from dinflow.lake.storage import Lake
 
     settings = load_settings(config)
     return days_if_fresh(settings, Lake.of(settings).manifest(), Order(first, last, for_training))

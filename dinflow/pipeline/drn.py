@@ -4,15 +4,15 @@ from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from dinflow.core.collector import collect_rarely
 from dinflow.core.errors import DinflowError
 from dinflow.core.fingerprint import fingerprint
-from dinflow.core.locks import lock
-from dinflow.core.promotions import Record
-from dinflow.core.registry import Registry, Version
-from dinflow.core.settings import Settings, load_settings
-from dinflow.pipeline.quality import check_days, require_removals
-from dinflow.pipeline.spark import submit
+from dinflow.core.garbage_collection import collect_rarely
+from dinflow.lake.locks import lock
+from dinflow.pipeline.checks import check_days, require_removals
+from dinflow.pipeline.spark.submit import submit
+from dinflow.registry.promotions import Record
+from dinflow.registry.versions import Registry, Version
+from dinflow.settings import Settings, load_settings
 from dinflow.training.runtime import start_tensorflow
 
 if TYPE_CHECKING:
@@ -21,8 +21,8 @@ if TYPE_CHECKING:
 
 def transitions(config: Path, day: date | None, until: int | None) -> int:
     """Up to `until`, or else to the end of the day. Gives that cutoff, and starts Spark only if it must."""
-    from dinflow.core.lake import Lake
-    from dinflow.jobs.cutoff import cutoff_if_fresh
+    from dinflow.jobs.transitions.cutoff import cutoff_if_fresh
+    from dinflow.lake.storage import Lake
 
     settings = load_settings(config)
     fresh = cutoff_if_fresh(settings, Lake.of(settings).manifest(), day, until)
@@ -38,7 +38,7 @@ def major_update(settings: Settings, cutoff: int) -> Version:
         registry.require_own_files()
         check_days(registry, window.day)
         registry.close_abandoned_runs("drn", window.day)
-        from dinflow.training.drn.run import update_and_register
+        from dinflow.training.life_cycle.drn_run import update_and_register
 
         return update_and_register(registry, window, work)
 
@@ -61,8 +61,8 @@ def gate(settings: Settings, cutoff: int) -> Record:
 def _open(settings: Settings, cutoff: int) -> tuple[ReplayWindow, Registry, str]:
     collect_rarely()
     start_tensorflow(settings.home)
-    from dinflow.training.drn.lineage import recipe
     from dinflow.training.drn.window import ReplayWindow
+    from dinflow.training.life_cycle.drn_lineage import recipe
 
     require_removals(settings)
     window = ReplayWindow(settings, cutoff)

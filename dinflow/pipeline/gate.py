@@ -4,10 +4,10 @@ from datetime import date
 from functools import partial
 from typing import TYPE_CHECKING
 
-from dinflow.core.collector import collect_rarely
 from dinflow.core.errors import DinflowError
-from dinflow.core.registry import Registry
-from dinflow.core.settings import Settings
+from dinflow.core.garbage_collection import collect_rarely
+from dinflow.registry.versions import Registry
+from dinflow.settings import Settings
 from dinflow.training.runtime import start_tensorflow
 
 if TYPE_CHECKING:

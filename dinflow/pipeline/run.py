@@ -7,16 +7,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from dinflow.core.progress import working
-from dinflow.core.promotions import Record
-from dinflow.core.registry import Version
-from dinflow.core.settings import Settings, load_settings
 from dinflow.pipeline.build import build
 from dinflow.pipeline.gate import gate, report_of
 from dinflow.pipeline.train import train
 from dinflow.pipeline.workers import assist, joined
+from dinflow.registry.promotions import Record
+from dinflow.registry.versions import Version
+from dinflow.settings import Settings, load_settings
 
 if TYPE_CHECKING:
-    from dinflow.training.team import Team
+    from dinflow.training.fit.multi_worker import Team
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import Any, TypedDict
 
 from dinflow.core.errors import DinflowError
-from dinflow.core.settings import Settings, load_settings
-from dinflow.core.settings.learning import ModelName
+from dinflow.settings import Settings, load_settings
+from dinflow.settings.learning import ModelName
 
 
 class Done(TypedDict):
@@ -31,8 +31,8 @@ def arrived(config: str, day: str) -> bool:
 def spark_job(config: str, command: str, options: dict[str, object], master: str | None) -> dict[str, Any] | None:
     """How to submit it. None if the lake already has what a build would add."""
     from dinflow.pipeline.build import days_if_built
-    from dinflow.pipeline.retention import newest_trained_day
-    from dinflow.pipeline.spark import submission
+    from dinflow.pipeline.maintenance.retention import newest_trained_day
+    from dinflow.pipeline.spark.submit import submission
 
     if command == "build" and days_if_built(Path(config), None, date.fromisoformat(str(options["--day"]))):
         return None
@@ -50,8 +50,8 @@ def train(config: str, day: str, model: ModelName, cold: bool) -> Done:
 
 
 def gate(config: str, day: str, cold: bool) -> Done:
-    from dinflow.core.registry import Registry
     from dinflow.pipeline.gate import gate, report_of
+    from dinflow.registry.versions import Registry
     from dinflow.training.report.gate_run import RUN_TAG
 
     settings = load_settings(Path(config))
@@ -82,8 +82,8 @@ def gate_drn(config: str, cutoff: int) -> Done:
 
 
 def remove_old(config: str) -> Done:
-    from dinflow.core.lake import Lake
-    from dinflow.pipeline.retention import remove_old_files, remove_old_versions
+    from dinflow.lake.storage import Lake
+    from dinflow.pipeline.maintenance.retention import remove_old_files, remove_old_versions
 
     settings = load_settings(Path(config))
     files = remove_old_files(settings, Lake.of(settings).manifest().horizon, False) if settings.retention.days else []
@@ -92,7 +92,7 @@ def remove_old(config: str) -> Done:
 
 
 def _done(settings: Settings, summary: str, run_id: str) -> Done:
-    from dinflow.core.registry import Registry
+    from dinflow.registry.versions import Registry
 
     return Done(summary=summary, page=Registry(settings).page_of(run_id))
 

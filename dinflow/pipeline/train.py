@@ -3,24 +3,24 @@
 from datetime import date
 from typing import TYPE_CHECKING
 
-from dinflow.core.collector import collect_rarely
-from dinflow.core.locks import lock
-from dinflow.core.settings import Settings
+from dinflow.core.garbage_collection import collect_rarely
+from dinflow.lake.locks import lock
+from dinflow.settings import Settings
 from dinflow.training.runtime import start_tensorflow
 
 if TYPE_CHECKING:
-    from dinflow.core.registry import Version
+    from dinflow.registry.versions import Version
     from dinflow.training.data.window import Window
-    from dinflow.training.team import Team
+    from dinflow.training.fit.multi_worker import Team
 
 
 def train(settings: Settings, day: date, model: str, cold_day: date | None = None, team: Team | None = None) -> Version:
     """With `cold_day`, the version owes nothing to an earlier day's: it starts cold on that day, and warm after."""
     collect_rarely()
-    from dinflow.core.registry import Registry
-    from dinflow.pipeline.quality import check_days, require_removals
+    from dinflow.pipeline.checks import check_days, require_removals
+    from dinflow.registry.versions import Registry
     from dinflow.training.data.window import Window
-    from dinflow.training.lineage import work_fingerprint
+    from dinflow.training.life_cycle.lineage import work_fingerprint
 
     require_removals(settings)
     window, registry = Window(settings, day), Registry(settings)
@@ -33,7 +33,7 @@ def train(settings: Settings, day: date, model: str, cold_day: date | None = Non
         check_days(registry, day)
         registry.close_abandoned_runs(model, day)
         start_tensorflow(settings.home)
-        from dinflow.training.run import train_and_register
+        from dinflow.training.life_cycle.run import train_and_register
 
         work = work_fingerprint(window, model) + (f"/{cold_day}" if cold_day else "")
         return train_and_register(registry, window, model, work, cold_day, team)
@@ -41,7 +41,7 @@ def train(settings: Settings, day: date, model: str, cold_day: date | None = Non
 
 def current_version(window: Window, model: str, versions: list[Version]) -> Version | None:
     """The model's newest version for the window's day that was trained on the present data and settings."""
-    from dinflow.training.lineage import work_fingerprint
+    from dinflow.training.life_cycle.lineage import work_fingerprint
 
     work, of_day = work_fingerprint(window, model), (each for each in reversed(versions) if each.day == window.day)
     return next((each for each in of_day if each.fingerprint.partition("/")[0] == work), None)

@@ -7,11 +7,11 @@ from datetime import date
 from typing import TYPE_CHECKING
 
 from dinflow.core.errors import DinflowError, InputError
-from dinflow.core.settings import Settings
+from dinflow.settings import Settings
 from dinflow.training.runtime import start_tensorflow
 
 if TYPE_CHECKING:
-    from dinflow.training.team import Team
+    from dinflow.training.fit.multi_worker import Team
 
 
 @contextmanager
@@ -21,7 +21,7 @@ def joined(settings: Settings) -> Iterator[Team | None]:
         yield None
         return
     start_tensorflow(settings.home)
-    from dinflow.training.team import Team
+    from dinflow.training.fit.multi_worker import Team
 
     team = Team()
     try:
@@ -35,11 +35,11 @@ def joined(settings: Settings) -> Iterator[Team | None]:
 
 def assist(settings: Settings, team: Team, report: Callable[[str], None]) -> None:
     """Take part in each training that the leader orders."""
-    from dinflow.core.registry import Registry
+    from dinflow.registry.versions import Registry
     from dinflow.training.data.window import Window
-    from dinflow.training.lineage import work_fingerprint
-    from dinflow.training.run import resume
-    from dinflow.training.trainer import Trainer
+    from dinflow.training.fit.trainer import Trainer
+    from dinflow.training.life_cycle.lineage import work_fingerprint
+    from dinflow.training.life_cycle.run import resume
 
     report(f"Worker {team.rank} of {team.size} is waiting for worker 0.")
     while order := team.leaders(None):

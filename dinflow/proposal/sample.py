@@ -6,14 +6,14 @@ from dataclasses import dataclass
 import pyarrow as pa
 
 from dinflow.core.errors import InputError
-from dinflow.core.settings.data import Table
-from dinflow.core.sources import SourceFile, list_files
-from dinflow.jobs.files.columns import MALFORMED
-from dinflow.jobs.files.header import SEPARATORS, TITLE_LINES, cells, first_lines
-from dinflow.jobs.files.json_lines import objects_in
-from dinflow.jobs.files.parquet import parquet_file
-from dinflow.jobs.files.quotes import without_escapes
-from dinflow.jobs.files.text import survey
+from dinflow.jobs.reading.files.columns import MALFORMED
+from dinflow.jobs.reading.files.header import SEPARATORS, TITLE_LINES, cells, first_lines
+from dinflow.jobs.reading.files.json_lines import objects_in
+from dinflow.jobs.reading.files.parquet import parquet_file
+from dinflow.jobs.reading.files.quotes import without_escapes
+from dinflow.jobs.reading.files.text import survey
+from dinflow.lake.input_files import SourceFile, list_files
+from dinflow.settings.data import Table
 
 ROWS = 20_000
 

@@ -9,9 +9,9 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from dinflow.core.errors import InputError
-from dinflow.core.settings.data import Table
 from dinflow.proposal.roles import Roles
 from dinflow.proposal.sample import read_sample
+from dinflow.settings.data import Table
 
 ORDER = ("user", "item", "time", "time_format", "label", "request")
 FOOTER = """\

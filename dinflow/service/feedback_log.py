@@ -15,7 +15,7 @@ from threading import Lock
 
 from pydantic import TypeAdapter, ValidationError
 
-from dinflow.core.feedback import Clicks, Impression
+from dinflow.lake.feedback import Clicks, Impression
 
 REQUEST_ID = re.compile(r"(\d{8}T\d\d-[0-9a-f]{8})-([0-9a-f]{1,12})-[0-9a-f]{16}")
 _LINE: TypeAdapter[Impression | Clicks] = TypeAdapter(Impression | Clicks)

@@ -6,9 +6,9 @@ import time
 from threading import Event
 
 from dinflow.core.errors import DinflowError
-from dinflow.core.lake import Lake
-from dinflow.core.registry import Registry, Version
-from dinflow.core.staleness import Age, age_of
+from dinflow.lake.storage import Lake
+from dinflow.registry.staleness import Age, age_of
+from dinflow.registry.versions import Registry, Version
 from dinflow.service.forgotten_users import ForgottenUsers
 from dinflow.service.lake_view import LakeView, edition_of
 from dinflow.service.loaded_model import LoadedDrn, LoadedRanker

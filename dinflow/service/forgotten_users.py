@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from threading import Lock
 
-from dinflow.core.forgotten import Forgotten, user_hash
-from dinflow.core.settings import Settings
+from dinflow.lake.forgotten import Forgotten, user_hash
+from dinflow.settings import Settings
 
 
 class ForgottenUsers:

@@ -5,13 +5,13 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dinflow.core.candidates import CandidateSource, unavailable_items
 from dinflow.core.errors import InputError
-from dinflow.core.lake import Lake
-from dinflow.core.manifest import Manifest
-from dinflow.core.settings import Settings
+from dinflow.lake.manifest import Manifest
+from dinflow.lake.storage import Lake
 from dinflow.service.recent import Behaviour
 from dinflow.service.taken import TakenItems, event_folders
+from dinflow.settings import Settings
+from dinflow.signals.candidates import CandidateSource, unavailable_items
 
 
 def edition_of(manifest: Manifest) -> tuple[str, ...]:

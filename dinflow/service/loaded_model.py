@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from dinflow.core.artifacts import load_model
-from dinflow.core.candidates import against_the_catalogue
 from dinflow.core.errors import DinflowError
-from dinflow.core.registry import Registry, Version
+from dinflow.registry.artifacts import load_model
+from dinflow.registry.versions import Registry, Version
+from dinflow.signals.candidates import against_the_catalogue
 from dinflow.training.drn.minor_update import MinorUpdate
 from dinflow.training.gate.standards import standards_of
 

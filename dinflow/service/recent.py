@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from cachetools import LRUCache
 
-from dinflow.core.feedback import Impression, clicks_are_positives
-from dinflow.core.settings import Settings
+from dinflow.lake.feedback import Impression, clicks_are_positives
+from dinflow.settings import Settings
 
 MAX_BEHAVIOURS = 1_000_000  # about 150 MB; past it, the users who were seen longest ago fall back on the lake
 MAX_CLICKS = 200_000  # remembered, to know one that is sent again; past it, the ingest still counts it once

@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 
 from dinflow.core.days import now_ms
-from dinflow.core.feedback import CLOCK_SKEW_MS, Clicks, Impression, clicks_are_positives
-from dinflow.core.settings.data import CANDIDATE, Kind
+from dinflow.lake.feedback import CLOCK_SKEW_MS, Clicks, Impression, clicks_are_positives
 from dinflow.service.feedback_log import FeedbackLog
 from dinflow.service.follower import Follower
 from dinflow.service.lake_view import LakeView
@@ -16,6 +15,7 @@ from dinflow.service.loaded_model import LoadedRanker, Ranked, Request
 from dinflow.service.metrics import Metrics
 from dinflow.service.recent import Behaviour
 from dinflow.service.schemas import Answer, Ask, Feedback, Item, Reason, Receipt, Refusal
+from dinflow.settings.data import CANDIDATE, Kind
 
 REASONS = 3
 UNRECORDED = "unrecorded"

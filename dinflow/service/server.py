@@ -11,10 +11,10 @@ from typing import Any
 import uvicorn
 
 from dinflow.core.errors import InputError
-from dinflow.core.feedback import NOT_CLICKS, clicks_are_positives
-from dinflow.core.registry import Policy, Registry
-from dinflow.core.settings import Settings
+from dinflow.lake.feedback import NOT_CLICKS, clicks_are_positives
+from dinflow.registry.versions import Policy, Registry
 from dinflow.service.connections import MAX_CONNECTIONS, TimedProtocol
+from dinflow.settings import Settings
 from dinflow.training.runtime import start_tensorflow
 
 SHORTEST_TOKEN = 16

@@ -5,8 +5,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dinflow.core.lake import Lake
-from dinflow.core.manifest import Manifest
+from dinflow.lake.manifest import Manifest
+from dinflow.lake.storage import Lake
 
 PAIR = np.dtype([("user", np.uint64), ("item", np.int32)])
 

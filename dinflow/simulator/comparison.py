@@ -7,9 +7,9 @@ import mlflow
 import pandas as pd
 from matplotlib.figure import Figure
 
-from dinflow.core.settings import Settings
-from dinflow.core.store import Store
-from dinflow.core.tracking import redact
+from dinflow.registry.store import Store
+from dinflow.settings import Settings
+from dinflow.settings.mlflow_address import redact
 from dinflow.simulator.life_cycle import Size, Trial, summary
 from dinflow.simulator.policies import POLICIES
 

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from dinflow.core.days import DAY_MS, HOUR_MS
-from dinflow.core.settings import Settings
-from dinflow.simulator.journal import Encoding, Journal
+from dinflow.settings import Settings
 from dinflow.simulator.policies.policy import HOURLY_STEPS, OFFLINE_STEPS, Policy
 from dinflow.simulator.site import SHOWN, Site
+from dinflow.simulator.site_log import Encoding, Journal
 from dinflow.training.metrics import list_quality
 
 ROUND_MS = HOUR_MS // 2

@@ -1,6 +1,6 @@
 """The simulated site as a dinflow project."""
 
-from dinflow.core.settings import Settings
+from dinflow.settings import Settings
 
 # No file is read: the paths only satisfy the settings.
 SITE = {

@@ -13,9 +13,9 @@ from filelock import Timeout
 
 from dinflow import dags
 from dinflow.core.errors import DinflowError
-from dinflow.core.locks import file_lock
-from dinflow.core.settings import Settings, load_settings
-from dinflow.core.tracking import PAGE_VARIABLE, is_server, tracking_uri
+from dinflow.lake.locks import file_lock
+from dinflow.settings import Settings, load_settings
+from dinflow.settings.mlflow_address import PAGE_VARIABLE, is_server, tracking_uri
 from dinflow.stack.processes import Processes, supervised
 
 HOST = "127.0.0.1"

@@ -12,9 +12,9 @@ import requests
 
 from dinflow.core.errors import DinflowError, InputError
 from dinflow.core.java import java_environment
-from dinflow.core.registry import Registry
-from dinflow.core.settings import Settings
-from dinflow.core.tracking import is_server, redact, tracking_uri
+from dinflow.registry.versions import Registry
+from dinflow.settings import Settings
+from dinflow.settings.mlflow_address import is_server, redact, tracking_uri
 from dinflow.stack.airflow_home import HOST, USER, AirflowHome
 from dinflow.stack.processes import Processes
 

@@ -13,22 +13,22 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema
 
-from dinflow.core.artifacts import fetched
-from dinflow.core.candidates import NEWEST_POSITIVES, CandidateSource
 from dinflow.core.days import day_end
-from dinflow.core.lake import Lake
-from dinflow.core.registry import Registry, Version
-from dinflow.core.settings import Settings
-from dinflow.jobs.build_samples import tails_at
-from dinflow.jobs.event_store import events_between
-from dinflow.jobs.events import NEVER
-from dinflow.jobs.one_file import write_one_file
-from dinflow.jobs.paths import literal, read_folders
-from dinflow.jobs.plan import first_day_holding
+from dinflow.jobs.plan.freshness import first_day_holding
 from dinflow.jobs.recommend.hits import hit_quality, popular_lists
 from dinflow.jobs.recommend.ranking import SCHEMA, Ranking
 from dinflow.jobs.recommend.users import user_requests
-from dinflow.jobs.session import job
+from dinflow.jobs.samples.job import tails_at
+from dinflow.jobs.spark.event_columns import NEVER
+from dinflow.jobs.spark.event_store import events_between
+from dinflow.jobs.spark.one_file import write_one_file
+from dinflow.jobs.spark.paths import literal, read_folders
+from dinflow.jobs.spark.session import job
+from dinflow.lake.storage import Lake
+from dinflow.registry.artifacts import fetched
+from dinflow.registry.versions import Registry, Version
+from dinflow.settings import Settings
+from dinflow.signals.candidates import NEWEST_POSITIVES, CandidateSource
 
 DAY = timedelta(days=1)
 TASKS_A_CORE = 8  # so that no core waits long for the last task, and a lost worker costs little

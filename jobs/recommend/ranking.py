@@ -11,8 +11,8 @@ import pandas as pd
 import pyarrow as pa
 from pyspark import Broadcast, SparkFiles
 
-from dinflow.core.candidates import CandidateSource, against_the_catalogue
-from dinflow.core.collector import collect_rarely
+from dinflow.core.garbage_collection import collect_rarely
+from dinflow.signals.candidates import CandidateSource, against_the_catalogue
 
 SCHEMA = pa.schema({"user_id": pa.string(), "item_id": pa.string(), "rank": pa.int32(), "score": pa.float64()})
 REQUESTS_AT_ONCE = 256

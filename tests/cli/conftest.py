@@ -1,3 +1,3 @@
-from tests.core.store import config, registry
+from tests.registry.store import config, registry
 
 __all__ = ["config", "registry"]

@@ -13,7 +13,7 @@ from typer.main import get_command
 from typer.testing import CliRunner
 
 from dinflow.cli.app import COMMANDS, app
-from tests.core.store import EVENTS, add_version
+from tests.registry.store import EVENTS, add_version
 
 
 def python(*arguments, cwd=None, **environment):

@@ -1,8 +1,8 @@
 import os
 from datetime import UTC, date, datetime, timedelta
 
-from dinflow.core.settings import load_settings
 from dinflow.pipeline.arrival import has_arrived
+from dinflow.settings import load_settings
 
 DAY = date(2025, 3, 9)
 END = datetime(2025, 3, 10, 7, tzinfo=UTC)  # In Los Angeles, whose clocks went forward that day.

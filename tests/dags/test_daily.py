@@ -10,7 +10,7 @@ import pytest
 from dinflow.core.errors import DinflowError
 from dinflow.dags.daily import daily_dag
 from dinflow.stack.airflow_home import AirflowHome
-from dinflow.stack.rehearsal import rehearse
+from dinflow.stack.run_dag_once import rehearse
 
 
 def test_each_model_trains_between_the_build_and_the_gate(write_config):

@@ -5,12 +5,12 @@ from datetime import date
 
 import pyarrow.parquet as pq
 
-from dinflow.core.lake import Lake
-from dinflow.core.settings import load_settings
 from dinflow.jobs.build import build_lake
-from dinflow.jobs.check import check_input
-from dinflow.jobs.day_choice import Order
-from dinflow.jobs.export import export_samples
+from dinflow.jobs.check.job import check_input
+from dinflow.jobs.plan.day_choice import Order
+from dinflow.jobs.samples.export import export_samples
+from dinflow.lake.storage import Lake
+from dinflow.settings import load_settings
 
 EVENTS = {"path": "logs", "user": "user", "item": "item", "time": "time"}
 

@@ -12,8 +12,8 @@ import numpy as np
 import pytest
 import requests
 
-from dinflow.core.registry import Registry
-from dinflow.core.settings import load_settings
+from dinflow.registry.versions import Registry
+from dinflow.settings import load_settings
 from dinflow.stack.processes import supervised
 from dinflow.training.data.gate_rows import gate_rows
 from tests.cli.test_app import dinflow, python

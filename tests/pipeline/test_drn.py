@@ -10,8 +10,8 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from dinflow.core.days import day_end
-from dinflow.core.registry import Registry
-from dinflow.core.settings import load_settings
+from dinflow.registry.versions import Registry
+from dinflow.settings import load_settings
 from dinflow.simulator.policies import POLICIES
 from dinflow.training.drn.window import ReplayWindow
 from tests.cli.test_app import dinflow

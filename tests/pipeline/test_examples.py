@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from dinflow.core.bad_days import bad_days, daily_figures
-from dinflow.core.lake import Lake
-from dinflow.core.settings import load_settings
+from dinflow.lake.storage import Lake
+from dinflow.pipeline.bad_days import bad_days, daily_figures
+from dinflow.settings import load_settings
 from tests.pipeline.project import report
 
 EXAMPLES = sorted((Path(__file__).parents[2] / "examples").glob("*.yaml"))

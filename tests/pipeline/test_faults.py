@@ -13,9 +13,9 @@ import pandas as pd
 import pytest
 import requests
 
-from dinflow.core.lake import Lake
-from dinflow.core.registry import Registry
-from dinflow.core.settings import load_settings
+from dinflow.lake.storage import Lake
+from dinflow.registry.versions import Registry
+from dinflow.settings import load_settings
 from dinflow.stack.processes import supervised
 from tests.cli.test_app import dinflow
 from tests.jobs.project import in_order
@@ -86,11 +86,11 @@ def test_killed_at_every_step(tmp_path, calm):
         kill_tree(process)
         assert Lake.of(load_settings(config)).manifest().days == {}
     steps = [
-        ("dinflow.training.trainer:Trainer._epoch", 0),
+        ("dinflow.training.fit.trainer:Trainer._epoch", 0),
         ("mlflow:MlflowClient.create_model_version", 1),
-        ("dinflow.core.promotions:Promotions._crown", 1),
+        ("dinflow.registry.promotions:Promotions._crown", 1),
         ("mlflow.pyfunc.log_model", 1),
-        ("dinflow.training.gate.trial:Trial.against", 2),
+        ("dinflow.training.gate.comparison:Trial.against", 2),
     ]
     for place, (step, versions) in enumerate(steps):
         assert subprocess.run([sys.executable, "-c", DIE_AFTER, step, *command]).returncode == -9

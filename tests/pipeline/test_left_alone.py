@@ -5,9 +5,9 @@ import pytest
 
 from dinflow.core.days import day_start
 from dinflow.core.errors import InputError
-from dinflow.core.registry import Registry
-from dinflow.core.settings import load_settings
 from dinflow.pipeline import steps
+from dinflow.registry.versions import Registry
+from dinflow.settings import load_settings
 from tests.cli.test_app import dinflow
 from tests.pipeline.project import DAYS, SETTINGS, report, write_project
 

@@ -10,8 +10,8 @@ import pandas as pd
 import pytest
 
 from dinflow.core.days import day_start
-from dinflow.core.lake import Lake
-from dinflow.core.settings import load_settings
+from dinflow.lake.storage import Lake
+from dinflow.settings import load_settings
 from tests.cli.test_app import python
 from tests.machine import TOOLS
 from tests.pipeline.project import DAYS, SETTINGS, report, write_project

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 from dinflow.core.errors import InputError
-from dinflow.core.settings import load_settings
 from dinflow.proposal.settings_file import propose
+from dinflow.settings import load_settings
 
 START = datetime(2024, 6, 1)
 

@@ -12,11 +12,11 @@ import psutil
 import pytest
 
 from dinflow.core.days import DAY_MS, day_end
-from dinflow.core.registry import Registry
-from dinflow.core.settings import load_settings
+from dinflow.registry.versions import Registry
+from dinflow.settings import load_settings
 from tests.cli.test_app import dinflow
-from tests.core.store import add_version, move_in_mlflow
 from tests.pipeline.project import DAYS, SETTINGS, report, write_project
+from tests.registry.store import add_version, move_in_mlflow
 from tests.service.running import serving
 
 pytestmark = pytest.mark.slow

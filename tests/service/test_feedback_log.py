@@ -1,10 +1,10 @@
 import pytest
 
 from dinflow.core.days import HOUR_MS
-from dinflow.core.feedback import Clicks, Impression
-from dinflow.core.settings import Settings
+from dinflow.lake.feedback import Clicks, Impression
 from dinflow.service import recent
 from dinflow.service.feedback_log import FeedbackLog
+from dinflow.settings import Settings
 
 NOW = 480_000 * HOUR_MS
 

@@ -9,8 +9,8 @@ import pandas as pd
 import pytest
 from scipy.special import expit
 
-from dinflow.core.lake import Lake
-from dinflow.core.settings import load_settings
+from dinflow.lake.storage import Lake
+from dinflow.settings import load_settings
 from dinflow.simulator.impressions import simulate_log
 from dinflow.simulator.world import World
 from tests.pipeline.project import report

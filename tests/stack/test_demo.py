@@ -1,7 +1,7 @@
 import pytest
 
 from dinflow.core.errors import InputError
-from dinflow.core.settings import load_settings
+from dinflow.settings import load_settings
 from dinflow.simulator.demo_project import write_demo_project
 
 

@@ -7,9 +7,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from dinflow.core.days import DAY_MS, day_start
-from dinflow.core.lake import Lake
-from dinflow.core.manifest import Day, Manifest, Partition, Snapshot
-from dinflow.core.settings import Settings
+from dinflow.lake.manifest import Day, Manifest, Partition, Snapshot
+from dinflow.lake.storage import Lake
+from dinflow.settings import Settings
 
 FIRST_DAY, DAY = date(2024, 3, 1), date(2024, 3, 4)
 START = day_start(FIRST_DAY, "UTC")

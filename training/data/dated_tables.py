@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dinflow.core.manifest import Snapshot
+from dinflow.lake.manifest import Snapshot
 from dinflow.training.data.sample_rows import SampleRows
 
 NO_ENTRIES = pa.table({"id": pa.array([], pa.string())})

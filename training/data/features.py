@@ -9,10 +9,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from sklearn.preprocessing import StandardScaler
 
-from dinflow.core.settings import Settings
-from dinflow.core.settings.data import Users
-from dinflow.training.data.census import Census, observe
+from dinflow.settings import Settings
+from dinflow.settings.data import Users
 from dinflow.training.data.dated_tables import DatedTable
+from dinflow.training.data.id_counts import Census, observe
 from dinflow.training.data.requests import runs
 from dinflow.training.data.statistics import STATISTICS, ItemStatistics
 from dinflow.training.data.vocabulary import Vocabulary

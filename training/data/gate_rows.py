@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from dinflow.core.settings import Settings
+from dinflow.settings import Settings
 from dinflow.training.data.requests import Requests, read_requests, runs
 from dinflow.training.data.sample_rows import SampleRows, Span
 from dinflow.training.data.statistics import ItemStatistics

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from dinflow.core.lake import Lake
-from dinflow.core.manifest import Manifest, snapshots_seen
-from dinflow.core.settings import Settings
+from dinflow.lake.manifest import Manifest, snapshots_seen
+from dinflow.lake.storage import Lake
+from dinflow.settings import Settings
 
 HELD_OUT_SHARE = 0.05
 SMALL_LOG_SHARE = 0.15

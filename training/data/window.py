@@ -5,9 +5,9 @@ from datetime import date
 from functools import cached_property
 
 from dinflow.core.errors import InputError
-from dinflow.core.lake import Lake
-from dinflow.core.manifest import MIN_LOOK_BACK
-from dinflow.core.settings import Settings
+from dinflow.lake.manifest import MIN_LOOK_BACK
+from dinflow.lake.storage import Lake
+from dinflow.settings import Settings
 from dinflow.training.data.sample_rows import SampleRows, Span
 
 

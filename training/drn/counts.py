@@ -4,7 +4,7 @@ import numpy as np
 import tensorflow as tf
 
 from dinflow.core.days import HOUR_MS
-from dinflow.core.settings import Settings
+from dinflow.settings import Settings
 from dinflow.training.data.features import PADDING
 from dinflow.training.data.statistics import PRIOR_IMPRESSIONS
 

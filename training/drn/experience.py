@@ -7,9 +7,9 @@ import pyarrow as pa
 from dinflow.core.errors import InputError
 from dinflow.training.data.batches import Shape, batches
 from dinflow.training.data.blocks import blocks
-from dinflow.training.data.census import Census
 from dinflow.training.data.dated_tables import dated_tables
 from dinflow.training.data.features import PADDING, Features
+from dinflow.training.data.id_counts import Census
 from dinflow.training.data.requests import read_requests
 from dinflow.training.data.sample_rows import Span
 from dinflow.training.drn.counts import HourlyCounts
@@ -18,7 +18,7 @@ from dinflow.training.drn.major_update import replayable
 from dinflow.training.drn.memory import GONE, UNKNOWN, Memory
 from dinflow.training.drn.slots import Slots
 from dinflow.training.drn.window import ReplayWindow, request_starts
-from dinflow.training.overhead import Traced
+from dinflow.training.fit.traced_function import Traced
 
 MIN_TRANSITIONS = 100
 CANDIDATES_AT_ONCE = 4096

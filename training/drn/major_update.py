@@ -7,7 +7,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from dinflow.core.settings.drn import Drn
+from dinflow.settings.drn import Drn
 from dinflow.training.drn.memory import UNKNOWN, Memory
 from dinflow.training.drn.network import Choices, DuelingNetwork
 

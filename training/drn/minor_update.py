@@ -5,7 +5,7 @@ An explorer W~ = W + alpha * rand(-1, 1) * W ranks beside W. If its items get mo
 
 import numpy as np
 
-from dinflow.core.settings.drn import Drn
+from dinflow.settings.drn import Drn
 
 STEEPNESS = 3  # a list gives the item of rank r with a chance in proportion to 1 / r^3
 

@@ -7,9 +7,9 @@ import pandas as pd
 
 from dinflow.core.days import HOUR_MS, day_of
 from dinflow.core.errors import DinflowError
-from dinflow.core.lake import Lake
-from dinflow.core.manifest import MIN_LOOK_BACK
-from dinflow.core.settings import Settings
+from dinflow.lake.manifest import MIN_LOOK_BACK
+from dinflow.lake.storage import Lake
+from dinflow.settings import Settings
 from dinflow.training.data.gate_rows import GateRows, read_rows, users_and_times
 from dinflow.training.data.sample_rows import SampleRows, Span
 from dinflow.training.data.statistics import smoothed

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from dinflow.core.fingerprint import fingerprint
-from dinflow.core.promotions import Outcome, Promotions, Record, pause_notice, promotions, succession, withdrawn
-from dinflow.core.registry import Policy, Registry, Version, command
+from dinflow.registry.promotions import Outcome, Promotions, Record, pause_notice, promotions, succession, withdrawn
+from dinflow.registry.versions import Policy, Registry, Version, command
+from dinflow.training.gate.comparison import Trial
 from dinflow.training.gate.rules import Verdict
 from dinflow.training.gate.scoring import UnusableModel
-from dinflow.training.gate.trial import Trial
 
 if TYPE_CHECKING:
     from dinflow.training.data.gate_rows import GateRows

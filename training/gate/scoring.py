@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dinflow.core.artifacts import FilesGone, FilesUnavailable, load_model
 from dinflow.core.errors import DinflowError
-from dinflow.core.tracking import redact
+from dinflow.registry.artifacts import FilesGone, FilesUnavailable, load_model
+from dinflow.settings.mlflow_address import redact
 from dinflow.training.gate.bootstrap import Floats
 from dinflow.training.gate.standards import Standards
 

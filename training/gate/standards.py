@@ -4,8 +4,8 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from dinflow.core.registry import Registry
-from dinflow.core.settings.learning import Gate
+from dinflow.registry.versions import Registry
+from dinflow.settings.learning import Gate
 from dinflow.training.gate.bootstrap import Bootstrap, Floats, Resampled
 from dinflow.training.metrics import list_quality
 

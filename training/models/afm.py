@@ -2,7 +2,7 @@
 
 import tensorflow as tf
 
-from dinflow.core.settings.learning import Training
+from dinflow.settings.learning import Training
 from dinflow.training.layers.embedding import Embedding
 from dinflow.training.layers.pair_attention import PairAttention
 from dinflow.training.layers.perceptron import dense

@@ -2,7 +2,7 @@
 
 import tensorflow as tf
 
-from dinflow.core.settings.learning import Training
+from dinflow.settings.learning import Training
 from dinflow.training.layers.activation_unit import ActivationUnit
 from dinflow.training.layers.augru import Augru
 from dinflow.training.layers.bilinear_attention import BilinearAttention

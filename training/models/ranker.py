@@ -5,7 +5,7 @@ from typing import ClassVar, NamedTuple
 import keras
 import tensorflow as tf
 
-from dinflow.core.settings.learning import Training
+from dinflow.settings.learning import Training
 from dinflow.training.data.batches import Batch
 from dinflow.training.layers import counters
 from dinflow.training.layers.embedding import Embedding, Facts, Vectors, per_candidate

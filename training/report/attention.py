@@ -7,8 +7,8 @@ import pandas as pd
 import pyarrow.compute as pc
 
 from dinflow.training.data.window import Window
+from dinflow.training.gate.comparison import Trial
 from dinflow.training.gate.scoring import UnusableModel
-from dinflow.training.gate.trial import Trial
 
 WITHOUT_ATTENTION = ("base", "afm")
 EXAMPLES = 3

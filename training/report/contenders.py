@@ -9,12 +9,12 @@ import numpy as np
 from mlflow.exceptions import MlflowException
 from pydantic import BaseModel
 
-from dinflow.core.artifacts import FilesUnavailable
-from dinflow.core.registry import Version
+from dinflow.registry.artifacts import FilesUnavailable
+from dinflow.registry.versions import Version
+from dinflow.training.gate.comparison import Trial
 from dinflow.training.gate.decision import Judgement
 from dinflow.training.gate.rules import enough_to_compare
 from dinflow.training.gate.scoring import UnusableModel, brief
-from dinflow.training.gate.trial import Trial
 
 Role = Literal["challenger", "also trained", "champion", "baseline"]
 

@@ -4,8 +4,8 @@ import logging
 import math
 from collections.abc import Mapping
 
-from dinflow.core.registry import Registry, Version
-from dinflow.core.tracking import is_server, redact
+from dinflow.registry.versions import Registry, Version
+from dinflow.settings.mlflow_address import is_server, redact
 from dinflow.training.data.window import Window
 from dinflow.training.gate.decision import Judgement
 from dinflow.training.gate.scoring import brief

@@ -1,7 +1,7 @@
 """How the standing champion did on the day that has just ended."""
 
-from dinflow.core.artifacts import FilesUnavailable
 from dinflow.core.days import day_start
+from dinflow.registry.artifacts import FilesUnavailable
 from dinflow.training.data.gate_rows import sample_rows
 from dinflow.training.data.sample_rows import Span
 from dinflow.training.data.window import Window

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from dinflow.core.registry import Version
+from dinflow.registry.versions import Version
 from dinflow.training.data.gate_rows import GateRows
 from dinflow.training.data.window import Window
 from dinflow.training.gate.bootstrap import Estimate
@@ -18,9 +18,9 @@ from dinflow.training.gate.decision import Judgement
 from dinflow.training.gate.rules import COMPARISON, MIN_ROWS_OF_A_CLASS
 from dinflow.training.report.attention import WITHOUT_ATTENTION, categories, examples
 from dinflow.training.report.contenders import Contender, gather
+from dinflow.training.report.model_table import standings
 from dinflow.training.report.plots import calibration_plot, roc_plot
 from dinflow.training.report.slices import slices
-from dinflow.training.report.standings import standings
 from dinflow.training.report.volume import volumes
 
 

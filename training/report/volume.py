@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import date
 from statistics import median
 
-from dinflow.core.manifest import Manifest
+from dinflow.lake.manifest import Manifest
 
 EARLIER_DAYS = 7
 

@@ -6,14 +6,14 @@ from dataclasses import replace
 import numpy as np
 import tensorflow as tf
 
-from dinflow.core.settings import Settings
-from dinflow.simulator.journal import Journal, Round
+from dinflow.settings import Settings
 from dinflow.simulator.policies.policy import REPLAY_BATCH, REPLAY_WINDOW, Policy, best
 from dinflow.simulator.site import SHOWN
+from dinflow.simulator.site_log import Journal, Round
 from dinflow.training.data.batches import whole_batch
 from dinflow.training.data.blocks import Block, joined
 from dinflow.training.drn import counts
-from dinflow.training.learner import Learner
+from dinflow.training.fit.learner import Learner
 
 TYPICAL_LENGTHS = 10, 25  # of the two histories; they only size the batches
 

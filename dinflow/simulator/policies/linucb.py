@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from dinflow.core.settings import Settings
-from dinflow.simulator.journal import Journal, Round
+from dinflow.settings import Settings
 from dinflow.simulator.policies.policy import Policy, best
+from dinflow.simulator.site_log import Journal, Round
 
 
 class LinUcb(Policy):

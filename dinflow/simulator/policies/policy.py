@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from dinflow.core.settings import Settings
-from dinflow.simulator.journal import Journal, Round
+from dinflow.settings import Settings
 from dinflow.simulator.site import SHOWN
+from dinflow.simulator.site_log import Journal, Round
 
 # Every policy that replays does so as much, from the same newest requests.
 REPLAY_WINDOW, REPLAY_BATCH = 6_000, 50

@@ -3,11 +3,11 @@
 import numpy as np
 import tensorflow as tf
 
-from dinflow.core.settings import Settings
-from dinflow.simulator.journal import Journal, Round
+from dinflow.settings import Settings
 from dinflow.simulator.policies.policy import REPLAY_BATCH, REPLAY_WINDOW, Policy, best
 from dinflow.simulator.policies.recorder import Recorder
 from dinflow.simulator.site import SHOWN
+from dinflow.simulator.site_log import Journal, Round
 from dinflow.training.drn.major_update import MajorUpdate
 from dinflow.training.drn.minor_update import MinorUpdate
 from dinflow.training.drn.network import Choices, DuelingNetwork

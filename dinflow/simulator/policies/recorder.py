@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from dinflow.core import activeness
 from dinflow.core.days import HOUR_MS
-from dinflow.core.settings.drn import Drn
-from dinflow.simulator.journal import Round
+from dinflow.settings.drn import Drn
+from dinflow.signals import transitions as activeness
 from dinflow.simulator.site import CANDIDATES
+from dinflow.simulator.site_log import Round
 from dinflow.training.drn.memory import GONE, UNKNOWN, Memory
 
 

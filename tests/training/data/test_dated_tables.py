@@ -7,10 +7,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from dinflow.core.days import DAY_MS
-from dinflow.core.lake import Lake
-from dinflow.core.manifest import Snapshot
+from dinflow.lake.manifest import Snapshot
+from dinflow.lake.storage import Lake
 from dinflow.training.data.window import Window
-from dinflow.training.trainer import Trainer
+from dinflow.training.fit.trainer import Trainer
 from tests.training.toy_lake import DAY, FIRST_DAY, START, toy_project
 
 

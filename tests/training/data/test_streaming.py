@@ -7,9 +7,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from dinflow.training.data.blocks import blocks
-from dinflow.training.data.census import Census
 from dinflow.training.data.dated_tables import dated_tables
 from dinflow.training.data.features import Features
+from dinflow.training.data.id_counts import Census
 from dinflow.training.data.requests import read_requests
 from dinflow.training.data.window import Window
 from tests.training.toy_lake import DAY, START, toy_project

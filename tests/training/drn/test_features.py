@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 from dinflow.core.days import HOUR_MS
-from dinflow.core.settings import Settings
-from dinflow.simulator.journal import Encoding, Journal
+from dinflow.settings import Settings
 from dinflow.simulator.settings import site_settings
 from dinflow.simulator.site import Visits
+from dinflow.simulator.site_log import Encoding, Journal
 from dinflow.training.drn import counts
 from dinflow.training.drn.counts import HourlyCounts
 from dinflow.training.drn.slots import ITEM_SLOTS, Slots

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from dinflow.core.settings.drn import Drn
+from dinflow.settings.drn import Drn
 from dinflow.training.drn.major_update import MajorUpdate
 from dinflow.training.drn.memory import GONE, UNKNOWN, Memory
 from dinflow.training.drn.network import AVERAGE_CANDIDATES, Choices, DuelingNetwork

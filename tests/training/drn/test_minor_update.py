@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dinflow.core.settings.drn import Drn
+from dinflow.settings.drn import Drn
 from dinflow.training.drn.minor_update import MinorUpdate
 
 

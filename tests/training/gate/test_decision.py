@@ -10,15 +10,15 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from dinflow.core.artifacts import FilesUnavailable
 from dinflow.core.errors import DinflowError
-from dinflow.core.promotions import promotions
-from dinflow.core.registry import Registry
-from dinflow.core.settings.learning import Gate
-from dinflow.core.settings.quality import Quality
+from dinflow.registry.artifacts import FilesUnavailable
+from dinflow.registry.promotions import promotions
+from dinflow.registry.versions import Registry
+from dinflow.settings.learning import Gate
+from dinflow.settings.quality import Quality
 from dinflow.training.data.gate_rows import GateRows
 from dinflow.training.gate.decision import decide
-from tests.core.store import add_version, move_in_mlflow
+from tests.registry.store import add_version, move_in_mlflow
 
 START = 1_800_000_000_000
 QUALITIES = {

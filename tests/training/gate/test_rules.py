@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from dinflow.core.settings.learning import Gate
+from dinflow.settings.learning import Gate
 from dinflow.training.gate.bootstrap import Estimate
 from dinflow.training.gate.rules import check_alone, compare, enough_to_compare, judge_alone, judge_comparison
 from dinflow.training.gate.standards import Probabilities, QValues

@@ -6,11 +6,11 @@ import sys
 import pytest
 
 from dinflow.core.errors import DinflowError
-from dinflow.core.registry import Registry
 from dinflow.pipeline.gate import gate
+from dinflow.registry.versions import Registry
 from dinflow.training.data.window import Window
-from dinflow.training.lineage import work_fingerprint
-from tests.core.store import add_version
+from dinflow.training.life_cycle.lineage import work_fingerprint
+from tests.registry.store import add_version
 from tests.training.toy_lake import DAY, toy_project
 
 
@@ -39,7 +39,7 @@ def test_a_trained_model_is_promoted_and_a_rerun_loads_no_tensorflow(settings):
     script = f"""
 import sys
 from datetime import date
-from dinflow.core.settings import Settings
+from dinflow.settings import Settings
 from dinflow.pipeline.gate import gate
 from dinflow.pipeline.train import train
 

@@ -11,12 +11,12 @@ from dinflow.core.errors import DinflowError, InputError
 from dinflow.training.data.batches import Shape, batches
 from dinflow.training.data.gate_rows import gate_rows
 from dinflow.training.data.window import Window
+from dinflow.training.export.log_model import model_config
+from dinflow.training.export.pyfunc import RankerModel
+from dinflow.training.export.ranker_graph import save_graph
+from dinflow.training.fit.trainer import Trainer
 from dinflow.training.metrics import quality
 from dinflow.training.models import MODELS
-from dinflow.training.serving.export import model_config
-from dinflow.training.serving.graph import save_graph
-from dinflow.training.serving.pyfunc import RankerModel
-from dinflow.training.trainer import Trainer
 from tests.training.toy_lake import DAY, HISTORY, ITEMS, START, toy_project
 
 OPTIONS = [

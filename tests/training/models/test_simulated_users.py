@@ -10,10 +10,10 @@ from sklearn.metrics import roc_auc_score
 
 from benchmarks.flat_set import as_requests, flat_settings
 from dinflow.training.data.blocks import blocks
-from dinflow.training.data.census import Census
 from dinflow.training.data.dated_tables import DatedTable
 from dinflow.training.data.features import Features
-from dinflow.training.learner import Learner
+from dinflow.training.data.id_counts import Census
+from dinflow.training.fit.learner import Learner
 
 pytestmark = pytest.mark.slow
 

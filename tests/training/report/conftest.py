@@ -1,3 +1,3 @@
-from tests.core.store import config
+from tests.registry.store import config
 
 __all__ = ["config"]

@@ -13,14 +13,14 @@ from mlflow.types import ParamSchema, ParamSpec
 from sklearn.metrics import roc_auc_score
 
 from dinflow.core.days import DAY_MS
-from dinflow.core.registry import Registry
-from dinflow.core.settings import load_settings
 from dinflow.pipeline.gate import gate, report_of
+from dinflow.registry.versions import Registry
+from dinflow.settings import load_settings
 from dinflow.training.data.gate_rows import gate_rows, sample_rows
 from dinflow.training.data.sample_rows import Span
 from dinflow.training.data.window import Window
-from dinflow.training.lineage import work_fingerprint
-from tests.core.store import add_version, move_in_mlflow
+from dinflow.training.life_cycle.lineage import work_fingerprint
+from tests.registry.store import add_version, move_in_mlflow
 from tests.training import toy_lake
 from tests.training.toy_lake import DAY, START, toy_project
 

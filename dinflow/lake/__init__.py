@@ -1,0 +1,1 @@
+"""The lake and what goes into it, without Spark: storage, manifest, input files, feedback and locks."""

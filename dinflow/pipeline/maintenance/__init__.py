@@ -1,0 +1,1 @@
+"""Look after a project: its status and size, retention, and forgetting users."""

@@ -1,0 +1,66 @@
+"""Where a project stands: its lake, its versions and its promotions."""
+
+from dataclasses import dataclass, field
+from datetime import date
+
+from dinflow.lake.manifest import Manifest
+from dinflow.lake.storage import Lake
+from dinflow.pipeline.maintenance.space import space_used
+from dinflow.registry.promotions import Record, promotions
+from dinflow.registry.staleness import age_of
+from dinflow.registry.versions import CHALLENGER, Registry, Version, existing_registries
+from dinflow.settings import Settings
+from dinflow.settings.mlflow_address import redact, tracking_uri
+
+
+@dataclass
+class Standing:
+    """Of one registered model."""
+
+    paused: bool = False
+    champion: Version | None = None
+    age_days: float | None = None
+    """The champion's."""
+    challenger: Version | None = None
+    versions: list[Version] = field(default_factory=list)
+    promotions: list[Record] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+
+
+@dataclass(kw_only=True)
+class Status(Standing):
+    """The standing is the ranker's."""
+
+    name: str
+    store: str
+    promotion: str
+    days: list[date]
+    partial_days: list[date]
+    drn: Standing
+    space: dict[str, int]
+    """Bytes by part."""
+
+
+def project_status(settings: Settings) -> Status:
+    manifest = Lake.of(settings).manifest()
+    days = manifest.built_days()
+    partial_days = sorted(day for day in manifest.days if not days or day > days[-1])
+    standings = {policy: _standing(registry, manifest) for policy, registry in existing_registries(settings).items()}
+    return Status(
+        **vars(standings.get("ranker", Standing())),
+        name=settings.name,
+        store=redact(tracking_uri(settings)),
+        promotion=settings.promotion,
+        days=days,
+        partial_days=partial_days,
+        drn=standings.get("drn", Standing()),
+        space=space_used(settings),
+    )
+
+
+def _standing(registry: Registry, manifest: Manifest) -> Standing:
+    with promotions(registry) as state:
+        days, stale = age_of(state.champion, manifest, registry.settings) if state.champion else (None, None)
+        problems = [problem for problem in (stale, registry.problem) if problem]
+        challenger, versions = registry.alias(CHALLENGER), registry.versions()
+        return Standing(state.paused, state.champion, days, challenger, versions, state.records, problems)

@@ -1,0 +1,1 @@
+"""MLflow: the store, a project's versions, their files, and the record of promotions."""

@@ -1,0 +1,24 @@
+"""How old a champion is, and whether that is a problem."""
+
+import time
+from typing import NamedTuple
+
+from dinflow.core.days import DAY_MS
+from dinflow.lake.manifest import Manifest
+from dinflow.registry.versions import Version
+from dinflow.settings import Settings
+
+
+class Age(NamedTuple):
+    days: float
+    problem: str | None
+
+
+def age_of(champion: Version, manifest: Manifest, settings: Settings) -> Age:
+    """Its data is held against the lake and not the clock, so that a model of a log from the past is not stale."""
+    since_training = (time.time() * 1000 - champion.created) / DAY_MS
+    behind = (manifest.samples[-1].last_day - champion.day).days if manifest.samples else 0
+    if (days := round(max(since_training, behind, 0), 4)) <= settings.schedule.stale_days:
+        return Age(days, None)
+    cause = f"is {behind} days behind the lake" if behind > since_training else f"was trained {days:.1f} days ago"
+    return Age(days, f"The champion, {champion}, is stale: it {cause}. See why no newer version was promoted.")

@@ -1,0 +1,1 @@
+"""`dinflow check`: read the input and report on it, without writing."""

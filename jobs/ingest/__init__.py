@@ -1,0 +1,1 @@
+"""Step 2: merge newly read events into the lake."""

@@ -1,0 +1,101 @@
+"""Bring new and changed files into the lake's events. Nothing is written until `write_events`."""
+
+from datetime import date
+
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as F
+
+from dinflow.core.days import day_of, now_ms
+from dinflow.core.errors import InputError
+from dinflow.jobs.ingest.changed_files import Reread, without_replaced
+from dinflow.jobs.ingest.new_files import Intake, take_in
+from dinflow.jobs.ingest.rewrite import Revision, partitions_reached, revise
+from dinflow.jobs.plan import freshness
+from dinflow.jobs.plan.log_files import input_files
+from dinflow.jobs.plan.source_names import following_moves, source_location, source_name
+from dinflow.jobs.reading.float_ids import spellings_in_lake
+from dinflow.jobs.spark.event_store import read_events
+from dinflow.jobs.spark.paths import read_folders
+from dinflow.lake.feedback import clicks_are_positives
+from dinflow.lake.manifest import FileChange, Manifest, Source
+from dinflow.lake.storage import Lake
+from dinflow.settings import Settings
+
+
+def starting_point(manifest: Manifest, settings: Settings, lake: Lake) -> Manifest:
+    """The manifest, less its events if the settings now read the files differently."""
+    present = {source_name(file.location, settings) for file in input_files(settings)}
+    manifest, stamp = following_moves(manifest, present), freshness.reading_stamp(settings)
+    if manifest.stamps.get("events") == stamp:
+        return manifest
+    for name, source in manifest.sources.items():
+        if source.kept or source.rotated or (source.span and name not in present):
+            raise InputError(
+                f"`events`, `clicks` or `timezone` has changed, so every file must be read again, but the lake holds "
+                f"rows that are no longer in {source_location(name, settings)}. Undo the change, or delete "
+                f"{lake.location} to start from the files that are there now."
+            )
+    emptied: dict[str, object] = {"days": {}, "events": [], "remainder": None, "sources": {}, "rejects": []}
+    if manifest.remainder:
+        emptied |= {"samples": [], "tails": []}
+    return manifest.model_copy(update={**emptied, "stamps": manifest.stamps | {"events": stamp}})
+
+
+def ingest(
+    spark: SparkSession, lake: Lake, manifest: Manifest, settings: Settings
+) -> tuple[Manifest, tuple[Intake, Revision] | None]:
+    """The manifest with the days as they will be, and what must be written to make that true."""
+    before = starting_point(manifest, settings, lake)
+    files = freshness.unread_files(settings, before)
+    if not files and freshness.is_settled(settings, before):
+        return before, None
+    intake = take_in(spark, files, settings, before.sources)
+    readings = [(before.sources[name], now) for name, now in intake.sources.items() if name in before.sources]
+    terms = {"excluded": settings.excluded, "clicks_are_positives": clicks_are_positives(settings)}
+    read = {"sources": before.sources | intake.sources, "id_spellings": spellings_in_lake(settings)}
+    manifest = before.model_copy(update={**read, **terms})
+    rows = intake.events.where(F.col("day") >= manifest.horizon) if manifest.remainder else intake.events
+    if replaced := partitions_reached(manifest, settings, _changed_days(rows, readings, before, settings)):
+        stored = read_events(spark, lake, replaced).drop("duplicate")
+        staying, counts = without_replaced(stored, rows, readings, labelled=settings.clicks is None)
+        rows, manifest = rows.unionByName(staying), _with_counts(manifest, counts, settings)
+    revision = revise(spark, lake, manifest, settings, replaced, rows)
+    return revision.counted_in(manifest), (intake, revision)
+
+
+def write_events(lake: Lake, manifest: Manifest, intake: Intake, revision: Revision) -> Manifest:
+    manifest, rejects = revision.write(lake, manifest), list(manifest.rejects)
+    if any(source.rejected for source in intake.sources.values()):
+        rows = intake.rejects
+        if rejects:
+            # A growing file is read whole each time, and its bad rows must not pile up.
+            rows = rows.exceptAll(read_folders(rows.sparkSession, lake, rejects))
+        if not rows.isEmpty():
+            rejects.append(lake.new_folder("rejects"))
+            rows.coalesce(1).write.parquet(lake.uri(rejects[-1]))
+    return manifest.model_copy(update={"rejects": rejects})
+
+
+def _changed_days(
+    rows: DataFrame, readings: list[tuple[Source, Source]], before: Manifest, settings: Settings
+) -> list[tuple[date, date]]:
+    sources = [last for last, _ in readings]
+    if before.clicks_are_positives != clicks_are_positives(settings):
+        sources += [source for source in before.sources.values() if source.origin == "feedback"]
+    spans = [(source.span.first, source.span.last) for source in sources if source.span]
+    spans += [(start, until - 1) for start, until in set(before.excluded) ^ set(settings.excluded)]
+    lead, zone = settings.day_lead, settings.timezone
+    ranges = [(day_of(first + lead, zone), day_of(last + lead, zone)) for first, last in spans]
+    return ranges + [(row.day, row.day) for row in rows.select("day").distinct().collect()]
+
+
+def _with_counts(manifest: Manifest, counts: dict[str, Reread], settings: Settings) -> Manifest:
+    sources, changes = dict(manifest.sources), []
+    for name, source in manifest.sources.items():
+        kept, relabelled, removed, returned = counts.get(source.file_key, (0, 0, 0, 0))
+        if kept or returned:
+            sources[name] = source.model_copy(update={"kept": source.kept + kept - returned})
+        if kept or relabelled or removed:
+            file = source_location(name, settings)
+            changes.append(FileChange(time=now_ms(), file=file, kept=kept, relabelled=relabelled, removed=removed))
+    return manifest.model_copy(update={"sources": sources}).with_changes(changes)

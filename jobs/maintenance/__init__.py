@@ -1,0 +1,1 @@
+"""Take rows out of the lake: old days, a retracted file, or forgotten users."""

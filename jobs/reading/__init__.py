@@ -1,0 +1,1 @@
+"""Step 1: parse input files into events, rejected rows and catalogue entries."""

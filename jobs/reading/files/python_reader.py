@@ -1,0 +1,30 @@
+"""Read files with Python on Spark's workers, for the forms that Spark's own readers refuse or cut short."""
+
+from collections.abc import Callable, Iterable, Iterator
+from urllib.parse import quote
+
+import pyarrow as pa
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import types as T
+
+from dinflow.jobs.reading.files.columns import FILE
+from dinflow.lake.input_files import SourceFile
+
+Reader = Callable[[SourceFile], Iterable[pa.RecordBatch]]
+
+
+def read_in_python(spark: SparkSession, files: list[SourceFile], read: Reader, schema: T.StructType) -> DataFrame:
+    """With FILE after the schema's columns. A file is one task."""
+
+    def batches(places: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        for file in (files[place] for each in places for place in each["id"].to_pylist()):
+            for batch in read(file):
+                yield batch.append_column(FILE, pa.repeat(uri_of(file), len(batch)))
+
+    places = spark.range(len(files), numPartitions=len(files))
+    return places.mapInArrow(batches, T.StructType([*schema, T.StructField(FILE, T.StringType())]))
+
+
+def uri_of(file: SourceFile) -> str:
+    """Much as Spark reports it: `path_of` gives the same for both."""
+    return (file.location.removesuffix(file.path) or "file://") + quote(file.path)

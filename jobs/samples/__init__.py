@@ -1,0 +1,1 @@
+"""Step 3: turn the lake's events into training samples with histories."""

@@ -1,0 +1,1 @@
+"""What all Spark jobs share: the session, paths, and the lake's events as data frames."""

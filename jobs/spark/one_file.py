@@ -1,0 +1,25 @@
+"""A data frame as one local Parquet file, which appears whole or not at all."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pyarrow.parquet as pq
+from pyspark.sql import DataFrame
+
+from dinflow.lake.storage import EXPORTS, Lake
+
+
+def write_one_file(rows: DataFrame, lake: Lake, out: Path) -> int:
+    """Returns the number of rows. Workers write into the lake, and the driver streams their parts together."""
+    # Beside the target, so that the last step is a rename.
+    with TemporaryDirectory(dir=out.parent, prefix=".dinflow-") as scratch:
+        parts, whole = lake.new_folder(EXPORTS), Path(scratch) / "whole.parquet"
+        try:
+            rows.write.parquet(lake.uri(parts))
+            with pq.ParquetWriter(whole, lake.schema(parts)) as writer:
+                for batch in lake.batches(parts, rows=65_536):
+                    writer.write_batch(batch)
+        finally:
+            lake.discard(parts)
+        whole.replace(out)
+    return int(pq.read_metadata(out).num_rows)

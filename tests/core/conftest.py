@@ -1,3 +1,0 @@
-from tests.core.store import config, registry
-
-__all__ = ["config", "registry"]

@@ -1,0 +1,3 @@
+from tests.registry.store import config, registry
+
+__all__ = ["config", "registry"]

@@ -1,0 +1,33 @@
+"""A DRN's SavedModel: raw ids in, Q-values out."""
+
+from pathlib import Path
+
+import numpy as np
+import tensorflow as tf
+
+from dinflow.training.data.features import Features
+from dinflow.training.drn.features import DrnFeatures
+from dinflow.training.drn.network import DuelingNetwork, choices_of
+from dinflow.training.export.raw_requests import RawRequests, Tensors
+
+
+def save_graph(
+    features: Features, layer: DrnFeatures, network: DuelingNetwork, weights: np.ndarray, folder: Path
+) -> None:
+    requests = RawRequests(features, layer.catalogue, recurrent=False, lists_all_items=True)
+    own = tf.Variable(weights, trainable=False)
+
+    def score(inputs: Tensors) -> Tensors:
+        batch, _ = requests.many(inputs)
+        values = network(own, choices_of(*layer(batch), batch.candidates))
+        scores = tf.scatter_nd(tf.where(batch.candidates > 0), values, tf.shape(batch.candidates, tf.int64))
+        # It weighs no behaviour above another, so there is none to name.
+        return {"scores": scores, "attention": tf.zeros([0, tf.shape(scores)[1]]), "places": tf.zeros([0], tf.int64)}
+
+    def duel(inputs: Tensors, rivals: tf.Tensor) -> tf.Tensor:
+        batch, _ = requests.many(inputs)
+        choices = choices_of(*layer(batch), batch.candidates)
+        return tf.stack([network(rival, choices) for rival in tf.unstack(rivals)])
+
+    scoring, duelling = requests.traced(score), requests.traced(duel, tf.TensorSpec([2, len(weights)]))
+    requests.save(folder, state=[layer, network], weights=own, score_one=scoring, score_many=scoring, duel=duelling)

@@ -1,0 +1,1 @@
+"""Fit a ranker's weights."""

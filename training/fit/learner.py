@@ -1,0 +1,182 @@
+"""One model with its embedding table: a compiled training step, and scoring."""
+
+import math
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from dinflow.core.errors import DinflowError
+from dinflow.settings.learning import Training
+from dinflow.training.data.batches import Batch, Shape, batches
+from dinflow.training.data.blocks import Block
+from dinflow.training.data.features import PADDING, Features
+from dinflow.training.data.id_counts import Census
+from dinflow.training.fit.multi_worker import Team
+from dinflow.training.fit.traced_function import Traced
+from dinflow.training.layers.dice import restart_moments
+from dinflow.training.layers.embedding import Embedding, Facts, Vectors
+from dinflow.training.layers.row_adagrad import RowAdagrad
+from dinflow.training.models import MODELS
+from dinflow.training.models.ranker import Answer
+
+AVERAGING = 0.01  # the newest step's share in the average of the dense weights
+# A step is too small for one operation to use two cores well, so the halves of a batch run side by side.
+CPU_SHARDS = 2
+SETTLING_SHARDS = 12
+SCORED_AT_ONCE = 2048  # candidates; scoring is not compiled, so each operation needs more work
+
+Shard = tuple[Batch, np.ndarray]
+RowChange = tuple[tf.Tensor, tf.Tensor, tf.Tensor]
+"""Rows of the table, their vectors and their gradients."""
+
+
+class Change(NamedTuple):
+    """What a shard asks of the dense state."""
+
+    loss: tf.Tensor
+    gradients: list[tf.Tensor]
+    moving: list[tf.Tensor]  # new values of what is not trained: Dice's moments, and dropout's seed
+
+
+class Learner:
+    def __init__(
+        self, model: str, features: Features, census: Census, settings: Training, team: Team | None = None
+    ) -> None:
+        keras.utils.set_random_seed(settings.seed)
+        self.name, self.settings, self._random = model, settings, np.random.default_rng(settings.seed)
+        self.embedding = Embedding(features, settings.embedding_size + MODELS[model].extra_width, settings.seed)
+        self.model = MODELS[model](self.embedding, settings)
+        self._team = team if team and team.size > 1 else None
+        self.shards = self._team.size if self._team else 1 if tf.config.get_visible_devices("GPU") else CPU_SHARDS
+        requests = math.ceil(settings.batch_size / features.candidates / self.shards)
+        self.shape, self._scoring_shape = (
+            Shape.fitting(count, census.mean_lengths(), features.history_limits, self.model.recurrent)
+            for count in (requests, SCORED_AT_ONCE // features.candidates)
+        )
+        # The paper's loss is a mean over the batch, and ours a sum.
+        decay = settings.regularisation * settings.batch_size
+        self.rows = RowAdagrad(self.embedding.table, settings.embedding_learning_rate, features.occurrences, decay)
+        self._optimiser = keras.optimizers.Adam(settings.learning_rate)
+        self._optimiser.build(self.model.trainable_variables)
+        self._averages = [tf.Variable(variable.value) for variable in self.model.trainable_variables]
+        self.by_row = [self.embedding.table, self.rows.accumulators]
+        """The state that has a row for each id."""
+        self.dense = [self.embedding.moments, *self.model.variables, *self._averages, *self._optimiser.variables]
+        """All other state."""
+        self._last = deque[Shard](maxlen=SETTLING_SHARDS)
+        self._step = Traced(self._update)
+        self._score = Traced(lambda batch: tf.sigmoid(self.answer(batch).values))
+        self._settle = Traced(self._update_moments)
+        self._differentiate = tf.function(self._dense_gradients, jit_compile=True, autograph=False)
+        self._apply = tf.function(self._update_dense, jit_compile=True, autograph=False)
+
+    def answer(self, batch: Batch) -> Answer:
+        """Validation and the exported model both score through this."""
+        return self.model.answer(batch, *self.embedding.inputs(batch))
+
+    def epoch(self, blocks: Iterable[Block], advance: Callable[[int], None] = lambda _: None) -> tuple[float, int]:
+        """One pass, which leaves the model ready to be exported. Gives what `learn` does."""
+        figures = self.learn(blocks, advance)
+        # The average of the last steps has less of their noise, as a decaying rate would, but needs no known end.
+        for variable, average in zip(self.model.trainable_variables, self._averages, strict=True):
+            variable.assign(average)
+        # Dice's moments describe the weights on the way here, which miscalibrates a short training.
+        if self._last and restart_moments(self.model):
+            for shard in self._last:
+                self._settle(*shard)
+        return figures
+
+    def learn(self, blocks: Iterable[Block], advance: Callable[[int], None] = lambda _: None) -> tuple[float, int]:
+        """One pass in random order. Gives the summed log loss and the number of samples."""
+        loss, count = 0.0, 0
+        self._last.clear()
+        for shards in self._steps(blocks):
+            loss += float(self._step([shards[self._team.rank]] if self._team else shards))
+            if not math.isfinite(loss):
+                raise DinflowError(f"The loss of {self.name} is {loss}. Lower training.learning_rate.")
+            count += (samples := sum(int(np.count_nonzero(batch.candidates)) for batch, _ in shards))
+            advance(samples)
+            self._last += shards
+        return loss, count
+
+    def predict(self, block: Block) -> np.ndarray:
+        """A probability for each real candidate, request by request."""
+        scores = np.zeros(block.candidates.shape)
+        for chosen, batch, _ in batches(block, self._scoring_shape, np.arange(len(scores))):
+            scores[chosen] = self._score(batch).numpy()[: len(chosen)]
+        return np.extract(block.candidates != PADDING, scores)
+
+    def _steps(self, blocks: Iterable[Block]) -> Iterator[list[Shard]]:
+        waiting: list[Shard] = []
+        for block in blocks:
+            for _, batch, labels in batches(block, self.shape, self._random.permutation(len(block.times))):
+                waiting.append((batch, labels))
+                if len(waiting) == self.shards:
+                    yield waiting
+                    waiting = []
+        if waiting:
+            yield waiting + [tf.nest.map_structure(np.zeros_like, waiting[0])] * (self.shards - len(waiting))
+
+    def _update(self, shards: list[Shard]) -> tf.Tensor:
+        """The number of distinct rows varies, so the table's part of the step stays outside XLA."""
+        changes, row_changes = [], []
+        for batch, labels in shards:
+            lookup, facts = self.embedding.look_up(batch, self.settings.id_dropout)
+            row_vectors = tf.gather(self.embedding.table, lookup.rows)
+            with tf.GradientTape(watch_accessed_variables=False) as tape:
+                tape.watch(row_vectors)
+                vectors = self.embedding.assemble(lookup, row_vectors)
+            change, vector_gradients = self._differentiate(batch, vectors, facts, labels)
+            changes.append(change)
+            row_changes.append((lookup.rows, row_vectors, tape.gradient(vectors, row_vectors, vector_gradients)))
+        if self._team:
+            changes, row_changes = self._exchange(self._team, changes[0], row_changes[0])
+        for rows, row_vectors, gradients in row_changes:
+            self.rows.apply(rows, row_vectors, tf.convert_to_tensor(gradients))
+        return self._apply(changes)
+
+    def _exchange(self, team: Team, change: Change, own: RowChange) -> tuple[list[Change], list[RowChange]]:
+        """With the other workers' shards, so that each takes the step that one worker would with all of them."""
+        loss, *gradients = team.summed([change.loss, *change.gradients])
+        with tf.control_dependencies([loss]):
+            shares = team.rows_of_each(own[0], tf.convert_to_tensor(own[2]))
+        by_row = [(rows, tf.gather(self.embedding.table, rows), share) for rows, share in shares]
+        return [Change(loss, gradients, change.moving)], by_row
+
+    def _update_moments(self, batch: Batch, labels: tf.Tensor) -> None:
+        """Through the training's own function, which spares compiling another."""
+        self._keep(self._differentiate(batch, *self.embedding.inputs(batch), labels)[0])
+
+    def _keep(self, change: Change) -> None:
+        for variable, value in zip(self.model.non_trainable_variables, change.moving, strict=True):
+            variable.assign(value)
+
+    def _dense_gradients(
+        self, batch: Batch, vectors: Vectors, facts: Facts, labels: tf.Tensor
+    ) -> tuple[Change, Vectors]:
+        """Changes no variable, so that shards need not wait for each other."""
+        real = tf.cast(batch.candidates > 0, tf.float32)
+        with tf.GradientTape() as tape, keras.StatelessScope():
+            tape.watch(vectors)
+            answer = self.model.answer(batch, vectors, facts, True)
+            loss = tf.reduce_sum(tf.nn.sigmoid_cross_entropy_with_logits(labels, answer.values) * real)
+            # A sum, so that a sample counts the same in a batch that is not full.
+            objective = loss + answer.extra_loss * tf.reduce_sum(real)
+            moving = [tf.convert_to_tensor(variable.value) for variable in self.model.non_trainable_variables]
+        gradients, vector_gradients = tape.gradient(objective, (list(self.model.trainable_variables), vectors))
+        return Change(loss, gradients, moving), tf.nest.map_structure(tf.convert_to_tensor, vector_gradients)
+
+    def _update_dense(self, changes: list[Change]) -> tf.Tensor:
+        variables = self.model.trainable_variables
+        self._optimiser.apply(
+            [tf.add_n(parts) for parts in zip(*(each.gradients for each in changes), strict=True)], variables
+        )
+        self._keep(changes[0])
+        rate = tf.maximum(AVERAGING, 10 / (9 + tf.cast(self._optimiser.iterations, tf.float32)))
+        for variable, average in zip(variables, self._averages, strict=True):
+            average.assign_add(rate * (variable - average))
+        return tf.add_n([change.loss for change in changes])
