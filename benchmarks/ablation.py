@@ -24,7 +24,7 @@ from benchmarks.flat_set import encode, flat_settings
 from dinflow.settings import load_settings
 from dinflow.settings.learning import Training
 from dinflow.training.data.statistics import ItemStatistics
-from dinflow.training.data.window import Window
+from dinflow.training.data.window import DayWindow
 from dinflow.training.fit import learner
 from dinflow.training.fit.trainer import Trainer
 from dinflow.training.layers import counters
@@ -52,7 +52,7 @@ def changed(variant: str) -> AbstractContextManager[Any]:
 def lake_curve(source: str, model: str, training: dict[str, Any]) -> list[float]:
     config, _, day = source.rpartition("@")
     settings = load_settings(Path(config)).model_copy(update={"training": Training.model_validate(training)})
-    trainer, curve = Trainer(Window(settings, date.fromisoformat(day)), model), []
+    trainer, curve = Trainer(DayWindow(settings, date.fromisoformat(day)), model), []
     trainer.fit(lambda _, figures: curve.append(figures["validation_auc"]))
     return curve
 

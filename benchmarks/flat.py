@@ -13,15 +13,15 @@ import pyarrow.parquet as pq
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from benchmarks.flat_set import as_requests, encode, flat_settings
+from dinflow.settings.learning import MODEL_NAMES
 from dinflow.training.data.blocks import blocks
 from dinflow.training.fit.learner import Learner
 from dinflow.training.metrics import grouped_auc, quality
-from dinflow.training.models import MODELS
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("model", choices=MODELS)
+    parser.add_argument("model", choices=MODEL_NAMES)
     parser.add_argument("samples", type=Path)
     parser.add_argument("--epochs", type=int, default=1)
     parser.add_argument("--batch", type=int, default=512)

@@ -12,12 +12,12 @@ from tempfile import TemporaryDirectory
 
 from dinflow.lake.storage import Lake
 from dinflow.settings import load_settings
-from dinflow.training.data.window import Window
+from dinflow.training.data.window import DayWindow
 from dinflow.training.fit.checkpoint import save_checkpoint
 from dinflow.training.fit.trainer import Trainer
 
 
-def timed(window: Window, model: str, parent: tuple[Path, int] | None) -> tuple[Trainer, dict[str, float]]:
+def timed(window: DayWindow, model: str, parent: tuple[Path, int] | None) -> tuple[Trainer, dict[str, float]]:
     """`seconds` is everything from reading the lake to the last validation."""
     started, epochs = time.perf_counter(), []
     trainer = Trainer(window, model)
@@ -43,9 +43,9 @@ def main() -> None:
     days = [day for day in Lake.of(settings).manifest().built_days() if arguments.first <= day <= arguments.last]
     with TemporaryDirectory() as scratch:
         for day in days:
-            trainer, cold = timed(Window(settings, day), arguments.model, None)
+            trainer, cold = timed(DayWindow(settings, day), arguments.model, None)
             if parent:
-                trainer, warm = timed(Window(settings, day), arguments.model, parent)
+                trainer, warm = timed(DayWindow(settings, day), arguments.model, parent)
                 print(json.dumps({"day": str(day), "cold": cold, "warm": warm}), flush=True)
             save_checkpoint(trainer.learner, trainer.features, Path(scratch))
             parent = Path(scratch), trainer.split.train.end

@@ -3,6 +3,7 @@
 import argparse
 import json
 import time
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -13,8 +14,9 @@ import pyarrow.parquet as pq
 
 from benchmarks.flat_set import encode, flat_settings
 from dinflow.registry.versions import Registry
-from dinflow.training.data.sample_rows import Span
-from dinflow.training.export.log_model import log_ranker
+from dinflow.training.data.window import Span
+from dinflow.training.export.log_model import log_model
+from dinflow.training.export.ranker_graph import save_graph
 from dinflow.training.fit.learner import Learner
 
 CANDIDATES, HISTORY, REQUESTS = 500, 50, 200
@@ -27,7 +29,9 @@ def register(model: str, samples: Path, home: Path) -> str:
     learner, registry = Learner(model, features, census, settings.training), Registry(settings)
     learner.epoch([few])
     with mlflow.start_run():
-        version = mlflow.register_model(log_ranker(settings, learner, features, Span(0, 0)), registry.name)
+        version = mlflow.register_model(
+            log_model(settings, "ranker", partial(save_graph, learner, features, Span(0, 0))), registry.name
+        )
     return f"models:/{registry.name}/{version.version}"
 
 

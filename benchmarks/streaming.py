@@ -10,7 +10,7 @@ from statistics import median
 from dinflow.settings import load_settings
 from dinflow.training.data.blocks import blocks
 from dinflow.training.data.requests import read_requests
-from dinflow.training.data.window import Window
+from dinflow.training.data.window import DayWindow
 from dinflow.training.fit.trainer import Trainer
 
 
@@ -20,7 +20,7 @@ def main() -> None:
     parser.add_argument("config", type=Path)
     parser.add_argument("day", type=date.fromisoformat)
     given = parser.parse_args()
-    trainer = Trainer(Window(load_settings(given.config), given.day), given.model)
+    trainer = Trainer(DayWindow(load_settings(given.config), given.day), given.model)
     held = list(blocks(read_requests(trainer.window, trainer.span), trainer.features))
     trainer.learner.epoch(trainer.validation)
     rates: dict[str, list[float]] = {"lake": [], "held": []}

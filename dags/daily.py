@@ -56,4 +56,4 @@ def daily_dag(config: Path, **default_args: Any) -> DAG:
 
 
 def _arguments(context: Context, **more: str) -> dict[str, Any]:
-    return {"day": str(run_day(context["dag_run"])), "cold": context["params"]["cold"], **more}
+    return {"when": str(run_day(context["dag_run"])), "cold": context["params"]["cold"], **more}

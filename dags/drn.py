@@ -46,8 +46,9 @@ def drn_dag(config: Path, **default_args: Any) -> DAG:
         transitions = SparkJob(
             task_id="transitions", config=config, settings=settings, command="transitions", options=options
         )
-        step = partial(Step, config=config, pool=settings.schedule.training_pool, arguments=partial(_arguments, zone))
-        transitions >> step(task_id="major_update", step=steps.update_drn) >> step(task_id="gate", step=steps.gate_drn)
+        step = partial(Step, config=config, pool=settings.schedule.training_pool)
+        update = step(task_id="major_update", step=steps.train, arguments=partial(_arguments, zone, model="drn"))
+        transitions >> update >> step(task_id="gate", step=steps.gate, arguments=partial(_arguments, zone))
         if hours == 24:
             wait_for_data(config, settings) >> transitions
     return dag
@@ -58,6 +59,6 @@ def _options(zone: str, context: Context) -> dict[str, Any]:
     return {"--until": until} if until else day_option(context)
 
 
-def _arguments(zone: str, context: Context) -> dict[str, Any]:
+def _arguments(zone: str, context: Context, **more: str) -> dict[str, Any]:
     run = context["dag_run"]
-    return {"cutoff": run_until(run, zone) or day_end(run_day(run), zone)}
+    return {"when": run_until(run, zone) or day_end(run_day(run), zone), **more}

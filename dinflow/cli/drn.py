@@ -26,8 +26,10 @@ def update(config: Config = DEFAULT_CONFIG, day: Day = None, until: Until = None
     """
     from dinflow.cli.status_view import show_champion
     from dinflow.core.days import moment_of
-    from dinflow.pipeline import drn
+    from dinflow.pipeline.build import build_transitions
+    from dinflow.pipeline.gate import gate, report_of
     from dinflow.pipeline.maintenance.status import project_status
+    from dinflow.pipeline.train import train
     from dinflow.settings import load_settings
 
     if day and until:
@@ -36,16 +38,16 @@ def update(config: Config = DEFAULT_CONFIG, day: Day = None, until: Until = None
     moment = moment_of(until, settings.timezone) if until else None
     with quiet(settings.home, "drn", as_json):
         console.print("Bringing the transitions up to date.")
-        cutoff = drn.transitions(config, day, moment)
+        cutoff = build_transitions(config, day, moment)
         with working("Updating and judging DRN"):
-            version = drn.major_update(settings, cutoff)
-            decision = drn.gate(settings, cutoff)
+            version, decision = train(settings, cutoff, "drn"), gate(settings, cutoff)
         console.print(f"{version.day}  {decision.told(started)}", soft_wrap=True)
+        if report := report_of(settings, decision, "drn"):
+            console.print(f"{version.day}  Report: {report}", soft_wrap=True)
         status = project_status(settings)
     if as_json:
-        emit_json(
-            {"version": version, "decision": decision, "champion": status.drn.champion, "paused": status.drn.paused}
-        )
+        outcome = {"version": version, "decision": decision, "report": report}
+        emit_json(outcome | {"champion": status.drn.champion, "paused": status.drn.paused})
     else:
         show_champion(status, "drn")
 

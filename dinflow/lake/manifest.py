@@ -198,6 +198,19 @@ class Manifest(BaseModel):
     def retained_days(self) -> dict[date, Day]:
         return {day: totals for day, totals in self.days.items() if day >= self.horizon}
 
+    def event_folders(self, first: date = date.min, last: date = date.max) -> list[str]:
+        folders = [part.folder for part in self.events if part.first_day <= last and part.last_day >= first]
+        return [self.remainder.folder, *folders] if self.remainder and first < self.horizon else folders
+
+    def first_day_holding(self, positives: int, before: date) -> date:
+        """The latest day from which the days before that one hold so many positives."""
+        start = before
+        for day in sorted((day for day in self.days if day < before), reverse=True):
+            if positives <= 0:
+                break
+            start, positives = day, positives - self.days[day].positives
+        return start
+
     def with_changes(self, changes: list[FileChange]) -> Manifest:
         return self.model_copy(update={"changes": [*self.changes, *changes][-max(KEPT_CHANGES, len(changes)) :]})
 

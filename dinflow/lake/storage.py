@@ -5,10 +5,12 @@ import re
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import date
 from pathlib import Path
 from uuid import uuid4
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from pyarrow import fs
 
@@ -98,6 +100,16 @@ class Lake:
 
     def table(self, folder: str, where: object = None, columns: list[str] | None = None) -> pa.Table:
         return pq.read_table(f"{self._root}/{folder}", filesystem=self._files, filters=where, columns=columns)
+
+    def positives(
+        self, manifest: Manifest, columns: list[str], first: date = date.min, last: date = date.max
+    ) -> Iterator[pa.Table]:
+        """Read the positive events of these days, one folder at a time."""
+        day, time = pc.field("day"), pc.field("time")
+        wanted = (pc.field("label") == 1) & ~pc.field("duplicate") & (day >= first) & (day <= last)
+        for start, until in manifest.excluded:
+            wanted &= (time < start) | (time >= until)
+        return (self.table(folder, wanted, columns) for folder in manifest.event_folders(first, last))
 
     def schema(self, folder: str) -> pa.Schema:
         return pq.ParquetDataset(f"{self._root}/{folder}", filesystem=self._files).schema

@@ -13,7 +13,6 @@ from typing import Any, TypedDict
 
 from dinflow.core.errors import DinflowError
 from dinflow.settings import Settings, load_settings
-from dinflow.settings.learning import ModelName
 
 
 class Done(TypedDict):
@@ -41,44 +40,29 @@ def spark_job(config: str, command: str, options: dict[str, object], master: str
     return asdict(submission(Path(config), command, options, master))
 
 
-def train(config: str, day: str, model: ModelName, cold: bool) -> Done:
+def train(config: str, when: str | int, model: str, cold: bool = False) -> Done:
+    """`when` is a day, or for DRN a cutoff in epoch milliseconds."""
     from dinflow.pipeline.train import train
 
-    settings, when = load_settings(Path(config)), date.fromisoformat(day)
-    version = train(settings, when, model, when if cold else None)
+    settings, day = load_settings(Path(config)), date.fromisoformat(when) if isinstance(when, str) else None
+    version = train(settings, day or int(when), model, day if cold else None)
     return _done(settings, f"{version}, AUC {version.auc:.4f}", version.run_id)
 
 
-def gate(config: str, day: str, cold: bool) -> Done:
+def gate(config: str, when: str | int, cold: bool = False) -> Done:
     from dinflow.pipeline.gate import gate, report_of
     from dinflow.registry.versions import Registry
     from dinflow.training.report.gate_run import RUN_TAG
 
-    settings = load_settings(Path(config))
-    # Nothing to do, unless another run has brought in late events since this one trained.
-    for model in settings.models:
-        train(config, day, model, cold)
-    decision, registry = gate(settings, date.fromisoformat(day)), Registry(settings)
-    if report := report_of(settings, decision):
+    settings, day = load_settings(Path(config)), date.fromisoformat(when) if isinstance(when, str) else None
+    # Nothing to do, unless another run has brought in late events or a new catalogue since this one trained.
+    for model in settings.models if day else ["drn"]:
+        train(config, when, model, cold)
+    decision, registry = gate(settings, day or int(when)), Registry(settings, "ranker" if day else "drn")
+    if report := report_of(settings, decision, registry.policy):
         print(f"The gate's report: {report}")
     judged = registry.client.get_model_version(registry.name, str(decision.version))
     return _done(settings, decision.reason, judged.tags.get(RUN_TAG) or judged.run_id or "")
-
-
-def update_drn(config: str, cutoff: int) -> Done:
-    from dinflow.pipeline.drn import major_update
-
-    settings = load_settings(Path(config))
-    version = major_update(settings, cutoff)
-    return _done(settings, f"{version}, AUC {version.auc:.4f}", version.run_id)
-
-
-def gate_drn(config: str, cutoff: int) -> Done:
-    from dinflow.pipeline.drn import gate
-
-    # Nothing to do, unless another run has brought in a new catalogue since this one trained.
-    page = update_drn(config, cutoff)["page"]
-    return Done(summary=gate(load_settings(Path(config)), cutoff).reason, page=page)
 
 
 def remove_old(config: str) -> Done:

@@ -14,16 +14,22 @@ if TYPE_CHECKING:
     from dinflow.training.fit.multi_worker import Team
 
 
-def train(settings: Settings, day: date, model: str, cold_day: date | None = None, team: Team | None = None) -> Version:
-    """With `cold_day`, the version owes nothing to an earlier day's: it starts cold on that day, and warm after."""
+def train(
+    settings: Settings, when: date | int, model: str, cold_day: date | None = None, team: Team | None = None
+) -> Version:
+    """Train a ranker for a day, or DRN up to a cutoff, unless that version exists.
+
+    With `cold_day`, the version owes nothing to an earlier day's: it starts cold on that day, and warm after.
+    """
     collect_rarely()
     from dinflow.pipeline.checks import check_days, require_removals
     from dinflow.registry.versions import Registry
-    from dinflow.training.data.window import Window
+    from dinflow.training.data.window import open_window
     from dinflow.training.life_cycle.lineage import work_fingerprint
 
     require_removals(settings)
-    window, registry = Window(settings, day), Registry(settings)
+    window = open_window(settings, when)
+    registry, day = Registry(settings, window.policy), window.day
     # A backfill and the daily run may ask for the same work: the second waits, then finds it done.
     with lock(settings, f"train-{model}-{day}"):
         done = current_version(window, model, registry.versions())

@@ -36,14 +36,14 @@ def joined(settings: Settings) -> Iterator[Team | None]:
 def assist(settings: Settings, team: Team, report: Callable[[str], None]) -> None:
     """Take part in each training that the leader orders."""
     from dinflow.registry.versions import Registry
-    from dinflow.training.data.window import Window
+    from dinflow.training.data.window import DayWindow
     from dinflow.training.fit.trainer import Trainer
     from dinflow.training.life_cycle.lineage import work_fingerprint
     from dinflow.training.life_cycle.run import resume
 
     report(f"Worker {team.rank} of {team.size} is waiting for worker 0.")
     while order := team.leaders(None):
-        window, model = Window(settings, date.fromisoformat(order["day"])), order["model"]
+        window, model = DayWindow(settings, date.fromisoformat(order["day"])), order["model"]
         if work_fingerprint(window, model) != order["work"]:
             raise DinflowError("This worker's lake or settings are not those of worker 0. Give all the same.")
         trainer = Trainer(window, model, team)

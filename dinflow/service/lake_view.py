@@ -6,18 +6,20 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dinflow.core.errors import InputError
+from dinflow.lake.feedback import CLOCK_SKEW_MS
 from dinflow.lake.manifest import Manifest
 from dinflow.lake.storage import Lake
-from dinflow.service.recent import Behaviour
-from dinflow.service.taken import TakenItems, event_folders
+from dinflow.service.recent import Served
+from dinflow.service.taken import TakenItems
 from dinflow.settings import Settings
-from dinflow.signals.candidates import CandidateSource, unavailable_items
+from dinflow.signals.candidates import candidate_source
+from dinflow.signals.history import Behaviour, history_at
 
 
 def edition_of(manifest: Manifest) -> tuple[str, ...]:
     """Changes when a view would."""
     newest = [each.folder for each in manifest.tails[-1:]] + [each.folder for each in manifest.items[-1:]]
-    return (*newest, *event_folders(manifest))
+    return (*newest, *manifest.event_folders())
 
 
 class LakeView:
@@ -36,13 +38,20 @@ class LakeView:
         users = pc.run_end_encode(pa.concat_arrays([pa.array([], pa.string()), *table["user_id"].chunks]))
         self._users = pd.Index(users.values.to_numpy(zero_copy_only=False))
         self._bounds, self._behaviours = np.append(0, users.run_ends), table.select(["time", "item_id", "label"])
-        self.candidates = CandidateSource(table.filter(pc.field("label") == 1), unavailable_items(lake, manifest))
-        self.taken = TakenItems(
-            lake, manifest, self.candidates.items[: None if settings.recommend.exclude_taken else 0]
-        )
-        self.history("")  # builds the index now, and not in the first request
+        self._limits, self.candidates = settings.samples, candidate_source(lake, manifest, settings, newest.last_day)
+        excludable = self.candidates.items[: None if settings.recommend.exclude_taken else 0]
+        self.taken = TakenItems(lake, manifest, excludable)
+        self._stored("")  # builds the index now, and not in the first request
 
-    def history(self, user: str) -> list[Behaviour]:
+    def history(self, user: str, now: int, served: list[Served]) -> list[Behaviour]:
+        """The user's history now, from the lake and from what the service has logged since."""
+        recent = [each for each in served if each.shown >= self.feedback_from]
+        # The lake may have these too: as they are, as the site logged them, or from before their click came.
+        since = {each.behaviour.item: each.shown - CLOCK_SKEW_MS for each in reversed(recent)}
+        earlier = [each for each in self._stored(user) if each.time < since.get(each.item, now)]
+        return history_at([*earlier, *(each.behaviour for each in recent)], now, self._limits)
+
+    def _stored(self, user: str) -> list[Behaviour]:
         if user not in self._users:
             return []
         start, end = self._bounds[(place := self._users.get_loc(user)) : place + 2]

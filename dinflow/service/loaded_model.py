@@ -10,7 +10,7 @@ import pandas as pd
 from dinflow.core.errors import DinflowError
 from dinflow.registry.artifacts import load_model
 from dinflow.registry.versions import Registry, Version
-from dinflow.signals.candidates import against_the_catalogue
+from dinflow.signals.top_k import top_k, with_popularity
 from dinflow.training.drn.minor_update import MinorUpdate
 from dinflow.training.gate.standards import standards_of
 
@@ -30,14 +30,14 @@ class LoadedRanker:
         self._model = load_model(registry.uri(version))
         self._columns = set(self._model.metadata.get_input_schema().input_names())
         for request in _rehearsals(self._settings.samples.history):
-            if fault := standards_of(registry).fault(self._scores(request)):
+            if fault := standards_of(registry.settings, registry.policy).fault(self._scores(request)):
                 raise DinflowError(fault)
 
     def rank(self, request: Request, top: int, shares: np.ndarray | None, explore: bool) -> Ranked:
         """`shares` are the popularity of candidates that were gathered from the whole catalogue."""
         scores = self._scores(request)
         if shares is not None and self._settings.sampled:
-            scores = against_the_catalogue(scores, shares)
+            scores = with_popularity(scores, shares)
         return _best(scores, top)
 
     def attention(self, request: Request) -> np.ndarray:
@@ -88,7 +88,7 @@ class LoadedDrn(LoadedRanker):
 
 
 def _best(scores: np.ndarray, top: int) -> Ranked:
-    places = np.argsort(-scores, kind="stable")[:top]
+    places = top_k(scores, top)
     return Ranked(places.tolist(), scores[places].tolist())
 
 

@@ -8,28 +8,29 @@ from cachetools import LRUCache
 
 from dinflow.lake.feedback import Impression, clicks_are_positives
 from dinflow.settings import Settings
+from dinflow.signals.history import Behaviour, behaviour_of, history_at
 
 MAX_BEHAVIOURS = 1_000_000  # about 150 MB; past it, the users who were seen longest ago fall back on the lake
 MAX_CLICKS = 200_000  # remembered, to know one that is sent again; past it, the ingest still counts it once
+MAX_PENDING = 500  # one user's impressions whose attribution window is still open
 
 
-class Behaviour(NamedTuple):
-    time: int
-    """From when it is in histories: the click, or else the end of the attribution window, as in the lake."""
-    item: str
-    label: int
-    shown: int = 0
-    request: str = ""
+class Served(NamedTuple):
+    """A behaviour, and the service's impression that it comes from."""
+
+    behaviour: Behaviour
+    shown: int
+    request: str
 
 
 class Recent:
     def __init__(self, settings: Settings) -> None:
         self._settings, self._lock = settings, Lock()
-        self._users: LRUCache[str, list[Behaviour]] = LRUCache(MAX_BEHAVIOURS, lambda kept: 1 + len(kept))
+        self._users: LRUCache[str, list[Served]] = LRUCache(MAX_BEHAVIOURS, lambda kept: 1 + len(kept))
         self._clicks: LRUCache[str, frozenset[str]] = LRUCache(MAX_CLICKS, len)
         self._taken: LRUCache[str, frozenset[str]] = LRUCache(MAX_BEHAVIOURS, len)
 
-    def of(self, user: str) -> list[Behaviour]:
+    def of(self, user: str) -> list[Served]:
         with self._lock:
             return self._users.get(user, [])
 
@@ -46,14 +47,10 @@ class Recent:
 
     def shown(self, impression: Impression) -> None:
         if not self._settings.sampled:
-            closes = impression.time + self._settings.events.attribution_ms
-            self._add(
-                impression,
-                [Behaviour(closes, item, 0, impression.time, impression.request) for item in impression.items],
-            )
+            self._add(impression, impression.items, None)
 
     def clicked(self, impression: Impression, items: list[str], time: int) -> None:
-        self._add(impression, [Behaviour(time, item, 1, impression.time, impression.request) for item in items])
+        self._add(impression, items, time)
         with self._lock:
             self._clicks[impression.request] = self._clicks.get(impression.request, frozenset()).union(items)
 
@@ -61,19 +58,20 @@ class Recent:
         with self._lock:
             return self._clicks.get(impression.request, frozenset())
 
-    def _add(self, impression: Impression, new: list[Behaviour]) -> None:
-        """An item of a request counts once: by its first click, or else as passed over."""
-        limits, user = self._settings.samples, impression.user
-        if not clicks_are_positives(self._settings) or user in self._settings.events.anonymous:
+    def _add(self, impression: Impression, items: list[str], clicked: int | None) -> None:
+        """Keep each item of a request once: by its first click, or else as passed over."""
+        settings, user, shown = self._settings, impression.user, impression.time
+        if not clicks_are_positives(settings) or user in settings.events.anonymous:
             return
+        window = settings.events.attribution_ms
+        new = [Served(behaviour_of(item, shown, clicked, window), shown, impression.request) for item in items]
         with self._lock:
-            if clicked := [each.item for each in new if each.label]:
-                self._taken[user] = self._taken.get(user, frozenset()).union(clicked)
-            old = self._users.get(user, [])
-            ordered = sorted([*old, *new], key=lambda each: (each.label, -each.time))
-            distinct = sorted({(each.request, each.item): each for each in ordered}.values())
-            taken, passed = ([each for each in distinct if each.label == label] for label in (1, 0))
-            # Impressions whose window is open are not in histories yet, so they must not crowd out those that are.
-            closed = sum(each.time <= impression.time for each in passed)
-            kept = passed[max(closed - limits.passed_history, 0) :][: 5 * limits.passed_history]
-            self._users[user] = [*taken[-limits.history :], *kept]
+            if clicked is not None:
+                self._taken[user] = self._taken.get(user, frozenset()).union(items)
+            both = [*self._users.get(user, []), *new]
+            both.sort(key=lambda each: (each.behaviour.label, -each.behaviour.time))
+            distinct = sorted({(each.request, each.behaviour.item): each for each in both}.values())
+            now = max(clicked or shown, *(each.behaviour.time for each in distinct if each.behaviour.label), 0) + 1
+            history = set(history_at((each.behaviour for each in distinct), now, settings.samples))
+            pending = [each for each in distinct if each.behaviour.time >= now][:MAX_PENDING]
+            self._users[user] = [each for each in distinct if each.behaviour in history] + pending

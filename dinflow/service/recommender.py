@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 
 from dinflow.core.days import now_ms
-from dinflow.lake.feedback import CLOCK_SKEW_MS, Clicks, Impression, clicks_are_positives
+from dinflow.lake.feedback import Clicks, Impression, clicks_are_positives
 from dinflow.service.feedback_log import FeedbackLog
 from dinflow.service.follower import Follower
 from dinflow.service.lake_view import LakeView
 from dinflow.service.loaded_model import LoadedRanker, Ranked, Request
 from dinflow.service.metrics import Metrics
-from dinflow.service.recent import Behaviour
 from dinflow.service.schemas import Answer, Ask, Feedback, Item, Reason, Receipt, Refusal
 from dinflow.settings.data import CANDIDATE, Kind
+from dinflow.signals.history import history_columns, taken_items
 
 REASONS = 3
 UNRECORDED = "unrecorded"
@@ -37,15 +37,13 @@ class Recommender:
         _check_kinds({name: [value] for name, value in ask.context.items()}, self._settings.events.context, "context")
         forgotten = ask.user_id in self.follower.forgotten
         user = None if forgotten or ask.user_id in self._settings.events.anonymous else ask.user_id
-        history = self._history(lake, user, now) if user else []
-        lists, shares = self._candidates(ask, lake, [each.item for each in history if each.label], user)
+        history = lake.history(user, now, self._recent.of(user)) if user else []
+        lists, shares = self._candidates(ask, lake, taken_items(history), user)
         request = context | {
             # A version may still hold a forgotten user's profile.
             "user_id": "" if forgotten else ask.user_id,
             "time": now,
-            "history_items": [each.item for each in history],
-            "history_times": [each.time for each in history],
-            "history_labels": [each.label for each in history],
+            **history_columns(history),
         }
         recorded = ask.record and not forgotten
         explore = recorded and clicks_are_positives(self._settings)
@@ -95,13 +93,6 @@ class Recommender:
             self.follower.model.credit(impression.duel, [item in impression.explored for item in new])
         )
         return Receipt(recorded=len(new))
-
-    def _history(self, lake: LakeView, user: str, now: int) -> list[Behaviour]:
-        recent = [each for each in self._recent.of(user) if each.shown >= lake.feedback_from]
-        # The lake may have these too: as they are, as the site logged them, or from before their click came.
-        since = {each.item: each.shown - CLOCK_SKEW_MS for each in reversed(recent)}
-        earlier = [each for each in lake.history(user) if each.time < since.get(each.item, now + 1)]
-        return sorted(each for each in [*earlier, *recent] if each.time <= now)
 
     def _candidates(
         self, ask: Ask, lake: LakeView, taken: list[str], user: str | None

@@ -11,18 +11,12 @@ from dinflow.lake.storage import Lake
 PAIR = np.dtype([("user", np.uint64), ("item", np.int32)])
 
 
-def event_folders(manifest: Manifest) -> list[str]:
-    return [each.folder for each in (*manifest.events, manifest.remainder) if each]
-
-
 class TakenItems:
     """Only of `items`, those that can be candidates: 12 bytes for each pair, with users known by a 64-bit hash."""
 
     def __init__(self, lake: Lake, manifest: Manifest, items: np.ndarray) -> None:
         self._items, known, parts = items, pa.array(items, pa.string()), [np.empty(0, PAIR)]
-        is_positive = (pc.field("label") == 1) & ~pc.field("duplicate")
-        for folder in event_folders(manifest) if len(items) else ():
-            table = lake.table(folder, is_positive, ["user_id", "item_id"])
+        for table in lake.positives(manifest, ["user_id", "item_id"]) if len(items) else ():
             numbered = pa.table({"user": table["user_id"], "item": pc.index_in(table["item_id"], known)})
             distinct = numbered.drop_null().group_by(["user", "item"]).aggregate([])
             parts.append(part := np.empty(len(distinct), PAIR))

@@ -1,12 +1,14 @@
 """Settings of the models, their training and the gate."""
 
-from typing import Literal
+from typing import Literal, get_args
 
 from pydantic import Field, PositiveInt
 
 from dinflow.settings.section import Section
 
+# The model `din` is the class `Din` in `training/models/din.py`.
 ModelName = Literal["base", "afm", "din", "dien"]
+MODEL_NAMES: tuple[str, ...] = get_args(ModelName)
 
 
 class Afm(Section):

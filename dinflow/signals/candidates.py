@@ -1,6 +1,7 @@
 """A few hundred items worth scoring for a user: what is popular now, and what others took beside the user's own."""
 
 from collections.abc import Collection, Sequence
+from datetime import date, timedelta
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ import pyarrow.compute as pc
 
 from dinflow.lake.manifest import Manifest
 from dinflow.lake.storage import Lake
+from dinflow.settings import Settings
 
 NEWEST_POSITIVES = 300_000
 # Age counts in positives, not in hours, so that one rule suits a news site and a sparse log of ratings.
@@ -16,8 +18,7 @@ POPULARITY_FADE, PAIR_FADE = 1_000, 30_000
 PAIR_REACH = 5  # positives of one user that are at most so far apart make a pair
 NEIGHBOURS = 40
 SEEDS = 10  # the user's newest positives, whose neighbours are gathered
-# The best of hundreds of noisy odds are the luckiest too, and they hold each item's past trend. So they count less.
-TRUST = 0.25
+NO_EVENTS = pa.schema({"user_id": pa.string(), "item_id": pa.string(), "time": pa.int64()}).empty_table()
 
 
 class CandidateSource:
@@ -53,16 +54,19 @@ class CandidateSource:
         return [self._numbers[item] for item in items if item in self._numbers]
 
 
-def against_the_catalogue(scores: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    """A model of sampled negatives scores an item against its popularity. This puts the popularity back."""
-    return np.asarray((scores / np.maximum(1 - scores, 1e-7)) ** TRUST * shares)
-
-
-def unavailable_items(lake: Lake, manifest: Manifest) -> frozenset[str]:
-    """By the newest catalogue. An item that it does not list is available."""
-    if not manifest.items:
-        return frozenset()
-    return frozenset(lake.table(manifest.items[-1].folder, ~pc.field("available"))["id"].to_pylist())
+def candidate_source(lake: Lake, manifest: Manifest, settings: Settings, day: date) -> CandidateSource:
+    """Build the source as of the day's end. The batch job and the service both get theirs here."""
+    first = manifest.first_day_holding(NEWEST_POSITIVES, day + timedelta(days=1))
+    events = pa.concat_tables(
+        [NO_EVENTS, *lake.positives(manifest, NO_EVENTS.column_names, first, day)], promote_options="default"
+    )
+    # An anonymous id is many people, whose items do not go together.
+    users, anonymous = events["user_id"], pa.array(settings.events.anonymous, pa.string())
+    visits = pc.binary_join_element_wise(users, events["time"].cast(pa.string()), "")
+    events = events.set_column(0, "user_id", pc.if_else(pc.is_in(users, anonymous), visits, users))
+    # An item that the newest catalogue does not list is available.
+    unavailable = (lake.table(each.folder, ~pc.field("available"), ["id"])["id"] for each in manifest.items[-1:])
+    return CandidateSource(events, frozenset(item for ids in unavailable for item in ids.to_pylist()))
 
 
 def _faded(ages: np.ndarray, scale: int) -> np.ndarray:

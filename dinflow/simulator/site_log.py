@@ -10,6 +10,7 @@ import tensorflow as tf
 
 from dinflow.core.days import HOUR_MS
 from dinflow.settings import Settings
+from dinflow.signals.item_counts import ItemCounts
 from dinflow.simulator.site import Visits
 from dinflow.simulator.world import CATEGORIES, DEVICES
 from dinflow.training.data.batches import whole_batch
@@ -87,7 +88,8 @@ class Journal:
         times = np.broadcast_to(visits.times[:, None], items.shape)
         np.add.at(self._hourly, (items, times // HOUR_MS), np.stack([np.ones_like(items), clicks], -1))
         for tail, limit, kind in zip(self._tails, self._limits, (clicks, ~clicks), strict=True):
-            new = np.stack([self.encoding.items[items] * kind, times])
+            # A list's items share a time, so their ids order them.
+            new = np.stack([np.sort(self.encoding.items[items] * kind), times])
             joined = np.concatenate([tail[:, visits.users], new], -1)
             newest = np.argsort(joined[0] > 0, axis=-1, kind="stable")[:, -limit:]
             tail[:, visits.users] = np.take_along_axis(joined, newest[None], -1)
@@ -96,5 +98,6 @@ class Journal:
         """As a major update does. Between two, every policy sees the same stale counts."""
         hour = now // HOUR_MS
         items, hours = np.nonzero(self._hourly[:, :hour, 0])
-        self.encoding.counts.assign(now, self.encoding.items[items], hours - hour, self._hourly[items, hours])
-        self.clicks_of_last_day = self._hourly[:, max(hour - 24, 0) : hour, 1].sum(1)
+        counts = ItemCounts(self.encoding.items[items], hours - hour, self._hourly[items, hours])
+        self.encoding.counts.assign(now, counts)
+        self.clicks_of_last_day = counts.between(self.encoding.items, -24, 0)[1]

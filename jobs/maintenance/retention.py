@@ -7,7 +7,6 @@ from pyspark.sql import functions as F
 
 from dinflow.jobs.build import sole_writer
 from dinflow.jobs.maintenance.expiry import expiry
-from dinflow.jobs.plan import freshness
 from dinflow.jobs.samples.job import tails_at, write_samples
 from dinflow.jobs.samples.sequences import BEHAVIOUR
 from dinflow.jobs.spark.event_store import count_rows, read_events, rows_between, write_partitions
@@ -56,7 +55,7 @@ def _still_needed(spark: SparkSession, lake: Lake, manifest: Manifest, settings:
     eve = horizon - timedelta(days=1)
     rows = rows_between(spark, lake, manifest, min(manifest.days), eve).where(~F.col("duplicate"))
     pool = settings.samples.negative_pool if settings.sampled else 0
-    in_pool = F.col("day") >= freshness.first_day_holding(manifest, horizon, pool)
+    in_pool = F.col("day") >= manifest.first_day_holding(pool, horizon)
     tails = tails_at(spark, lake, manifest, settings, eve).select(*BEHAVIOUR).withColumnRenamed("time", "entered")
     older = rows.where(~in_pool).withColumn("entered", F.coalesce("known", "time"))
     return rows.where(in_pool).unionByName(older.join(tails, tails.columns, "left_semi").drop("entered"))

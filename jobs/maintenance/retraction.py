@@ -42,7 +42,7 @@ def retract(spark: SparkSession, settings: Settings, wanted: Retraction) -> dict
             before, _ = update_lake(spark, lake, before, settings, lambda _: [])
             lake.publish(before)
         lost, within = _is_lost(before, name, exists), is_within([(wanted.start or 0, wanted.until or NEVER)])
-        folders = [each.folder for each in (*before.events, before.remainder) if each]
+        folders = before.event_folders()
         rows = read_folders(spark, lake, folders).where(lost) if folders else None
         days = count_rows(rows.where(within)) if rows else {}
         manifest = before

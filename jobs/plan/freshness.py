@@ -98,16 +98,6 @@ def valid_prefix(samples: list[Partition], days: dict[date, Day]) -> list[Partit
     return list(takewhile(lambda partition: is_valid(partition, days), samples))
 
 
-def first_day_holding(manifest: Manifest, first: date, pool: int) -> date:
-    """The latest day from which the days before `first` hold so many positives."""
-    start = first
-    for day in sorted((day for day in manifest.days if day < first), reverse=True):
-        if pool <= 0:
-            break
-        start, pool = day, pool - manifest.days[day].positives
-    return start
-
-
 def is_settled(settings: Settings, manifest: Manifest) -> bool:
     """Whether the present settings would count the same stored rows as events."""
     same_feedback = not manifest.has_feedback or manifest.clicks_are_positives == clicks_are_positives(settings)

@@ -14,21 +14,18 @@ from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema
 
 from dinflow.core.days import day_end
-from dinflow.jobs.plan.freshness import first_day_holding
 from dinflow.jobs.recommend.hits import hit_quality, popular_lists
-from dinflow.jobs.recommend.ranking import SCHEMA, Ranking
-from dinflow.jobs.recommend.users import user_requests
+from dinflow.jobs.recommend.ranking import SCHEMA, Ranking, user_rows
 from dinflow.jobs.samples.job import tails_at
-from dinflow.jobs.spark.event_columns import NEVER
 from dinflow.jobs.spark.event_store import events_between
 from dinflow.jobs.spark.one_file import write_one_file
-from dinflow.jobs.spark.paths import literal, read_folders
+from dinflow.jobs.spark.paths import literal
 from dinflow.jobs.spark.session import job
 from dinflow.lake.storage import Lake
 from dinflow.registry.artifacts import fetched
 from dinflow.registry.versions import Registry, Version
 from dinflow.settings import Settings
-from dinflow.signals.candidates import NEWEST_POSITIVES, CandidateSource
+from dinflow.signals.candidates import CandidateSource, candidate_source
 
 DAY = timedelta(days=1)
 TASKS_A_CORE = 8  # so that no core waits long for the last task, and a lost worker costs little
@@ -55,11 +52,12 @@ class Recommender:
                 candidates=max(settings.recommend.candidates, top),
                 top=top,
                 sampled=settings.sampled,
+                limits=settings.samples,
             )
             recent = self._events(day - (settings.recommend.active_days - 1) * DAY, day).select("user_id")
             active = recent.where(~F.col("user_id").isin(settings.events.anonymous)).distinct().cache()
             tails = tails_at(self._spark, self._lake, self._manifest, settings, day)
-            requests = user_requests(active, tails, self._excluded(day), ranking.time)
+            requests = user_rows(active, tails, self._excluded(day))
             spread = requests.repartition(TASKS_A_CORE * self._spark.sparkContext.defaultParallelism, "user_id")
             lists = spread.mapInArrow(ranking.__call__, from_arrow_schema(SCHEMA))
             out.parent.mkdir(parents=True, exist_ok=True)
@@ -105,18 +103,7 @@ class Recommender:
         return {"day": str(day), "version": number, "users": count} | figures
 
     def _source(self, day: date) -> CandidateSource:
-        events = self._events(first_day_holding(self._manifest, day + DAY, NEWEST_POSITIVES), day)
-        # An anonymous id is many people, whose items do not go together.
-        user = F.when(F.col("known") == NEVER, F.concat("user_id", "time")).otherwise(F.col("user_id"))
-        positives = events.where(F.col("label") == 1).select(user.alias("user_id"), "item_id", "time")
-        newest = positives.orderBy(F.desc("time"), "item_id", "user_id").limit(NEWEST_POSITIVES)
-        unavailable: frozenset[str] = frozenset()
-        if self._manifest.items:
-            # Only those among the newest, since a catalogue may be too large for the driver.
-            listed = read_folders(self._spark, self._lake, [self._manifest.items[-1].folder]).where(~F.col("available"))
-            among = listed.join(newest, F.col("id") == F.col("item_id"), "left_semi")
-            unavailable = frozenset(row.id for row in among.select("id").collect())
-        return CandidateSource(newest.toArrow(), unavailable)
+        return candidate_source(self._lake, self._manifest, self._settings, day)
 
     def _excluded(self, day: date) -> DataFrame:
         taken = self._events(date.min, day).where((F.col("label") == 1) & F.lit(self._settings.recommend.exclude_taken))

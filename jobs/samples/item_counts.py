@@ -1,8 +1,8 @@
-"""How often each item was shown and taken on each day."""
+"""Count each item's impressions and positives by period, for `signals.item_counts`."""
 
-from pyspark.sql import DataFrame
+from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 
-def item_statistics(events: DataFrame) -> DataFrame:
-    return events.groupBy("item_id", "day").agg(F.count("*").alias("shown"), F.sum("label").alias("taken"))
+def item_counts(events: DataFrame, period: Column | str = "day") -> DataFrame:
+    return events.groupBy("item_id", period).agg(F.count("*").alias("shown"), F.sum("label").alias("taken"))

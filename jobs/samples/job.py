@@ -8,7 +8,7 @@ from pyspark.sql import functions as F
 
 from dinflow.jobs.plan import freshness
 from dinflow.jobs.samples.daily_user_counts import ITEM_MEMORY, crowds
-from dinflow.jobs.samples.item_counts import item_statistics
+from dinflow.jobs.samples.item_counts import item_counts
 from dinflow.jobs.samples.sequences import behaviours_of, tails
 from dinflow.jobs.samples.traffic import with_traffic
 from dinflow.jobs.samples.user_rows import logged_samples, sampled_samples
@@ -54,7 +54,7 @@ def write_samples(
 ) -> tuple[Partition, Made]:
     made, folder = samples_between(spark, lake, manifest, settings, first, last), lake.new_folder("samples")
     made.samples.sortWithinPartitions("user_id").write.parquet(lake.uri(f"{folder}/samples"))
-    counts = item_statistics(made.events.where(is_sample(made.events)))
+    counts = item_counts(made.events.where(is_sample(made.events)))
     counts.write.parquet(lake.uri(f"{folder}/statistics"))
     earlier = overlapping(manifest.samples, [(first - ITEM_MEMORY, first - timedelta(days=1))])
     folders = [f"{each}/statistics" for each in (folder, *(part.folder for part in earlier))]
@@ -72,9 +72,7 @@ def samples_between(
     others = past.unionByName(behaviours_of(events.where(F.col("known").isNotNull() | ~is_sample(events))))
     if not settings.sampled:
         return Made(logged_samples(events.where(is_sample(events)), others), events, past)
-    earlier = events_between(
-        spark, lake, manifest, freshness.first_day_holding(manifest, first, limits.negative_pool), eve
-    )
+    earlier = events_between(spark, lake, manifest, manifest.first_day_holding(limits.negative_pool, first), eve)
     return Made(sampled_samples(events, others, earlier, limits), events, past)
 
 

@@ -9,7 +9,7 @@ from pyspark.sql import functions as F
 from dinflow.core.days import HOUR_MS, day_end, day_of
 from dinflow.core.fingerprint import fingerprint
 from dinflow.jobs.build import sole_writer, update_lake
-from dinflow.jobs.samples.item_counts import item_statistics
+from dinflow.jobs.samples.item_counts import item_counts
 from dinflow.jobs.samples.job import samples_between
 from dinflow.jobs.spark.event_columns import day_totals, with_named_requests
 from dinflow.jobs.spark.event_store import events_between
@@ -90,4 +90,4 @@ def _daily_counts(spark: SparkSession, lake: Lake, manifest: Manifest, before: d
     first, last = before - timedelta(days=365), before - timedelta(days=1)
     if folders := [f"{part.folder}/statistics" for part in manifest.samples_between(first, last)]:
         return read_folders(spark, lake, folders).where(F.col("day").between(first, last))
-    return item_statistics(events_between(spark, lake, manifest, last, last)).limit(0)
+    return item_counts(events_between(spark, lake, manifest, last, last)).limit(0)

@@ -4,9 +4,10 @@ from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
 from dinflow.core.days import HOUR_MS
+from dinflow.jobs.samples.item_counts import item_counts
 from dinflow.jobs.samples.sequences import at_request_start
 from dinflow.settings import Settings
-from dinflow.signals import transitions as activeness
+from dinflow.signals.transitions import AT_FIRST_VISIT, after_return, faded
 
 # Within so many returns the level meets its cap or fades, so the earlier ones move it by less than 0.001.
 REMEMBERED_RETURNS = 20
@@ -42,7 +43,7 @@ def returns(users: DataFrame, events: DataFrame, start: int, until: int, setting
     levels = recent.where(time >= start).withColumn("activeness", _level(F.col("recent")))
     gone_after = round(settings.drn.gone_after_hours * HOUR_MS)
     gone = F.lead("time").over(in_order).isNull() & (is_anonymous | (time + gone_after <= until))
-    left_at = activeness.faded(F.col("activeness"), F.lit(gone_after), F.exp)
+    left_at = faded(F.col("activeness"), F.lit(gone_after), F.exp)
     linked = levels.withColumns(
         {"gone": gone, "next_activeness": F.when(gone, left_at).otherwise(F.lead("activeness").over(in_order))}
     )
@@ -65,9 +66,7 @@ def hourly_counts(events: DataFrame, earlier_days: DataFrame, start: int, until:
     daily = earlier_days.select(
         "item_id", F.when(of_day < coarse_before, coarse).otherwise(of_day).alias("hour"), "shown", "taken"
     )
-    single = events.where(F.col("time") < until).select(
-        "item_id", hour(F.col("time")).alias("hour"), F.lit(1).alias("shown"), F.col("label").alias("taken")
-    )
+    single = item_counts(events.where(F.col("time") < until), hour(F.col("time")).alias("hour"))
     return (
         single.unionByName(daily)
         .groupBy("item_id", "hour")
@@ -79,10 +78,8 @@ def _level(times: Column) -> Column:
     """The activeness just after the last of these visits."""
 
     def visit(state: Column, time: Column) -> Column:
-        level = activeness.after_return(
-            state["level"], time - state["time"], F.exp, lambda *both: F.least(*map(F.lit, both))
-        )
+        level = after_return(state["level"], time - state["time"], F.exp, lambda *both: F.least(*map(F.lit, both)))
         return F.struct(level.alias("level"), time.alias("time"))
 
-    first = F.struct(F.lit(activeness.AT_FIRST_VISIT).alias("level"), times[0].alias("time"))
+    first = F.struct(F.lit(AT_FIRST_VISIT).alias("level"), times[0].alias("time"))
     return F.aggregate(F.slice(times, 2, REMEMBERED_RETURNS), first, visit)["level"]

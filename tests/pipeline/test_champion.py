@@ -16,6 +16,7 @@ from dinflow.registry.versions import Registry
 from dinflow.settings import load_settings
 from dinflow.stack.processes import supervised
 from dinflow.training.data.gate_rows import gate_rows
+from dinflow.training.data.window import DayWindow
 from tests.cli.test_app import dinflow, python
 from tests.pipeline.project import DAYS, SETTINGS, report, write_project
 
@@ -51,7 +52,11 @@ def evaluation(project):
     run = registry.client.get_run(registry.alias("champion").run_id)
     assert {"auc", "gauc", "log_loss", "calibration", "validation_auc"} <= set(run.data.metrics)
     scores = mlflow.artifacts.load_dict(f"{run.info.artifact_uri}/gate_scores.json")["scores"]
-    return registry.tracking_uri, json.loads(gate_rows(settings, DAYS[-1]).requests.to_json(orient="records")), scores
+    return (
+        registry.tracking_uri,
+        json.loads(gate_rows(DayWindow(settings, DAYS[-1])).requests.to_json(orient="records")),
+        scores,
+    )
 
 
 def test_it_loads_by_alias_without_dinflow_and_scores_as_in_training(evaluation, tmp_path):

@@ -2,6 +2,7 @@
 
 import json
 import re
+from pathlib import Path
 
 import mlflow
 import numpy as np
@@ -13,7 +14,8 @@ from dinflow.core.days import day_end
 from dinflow.registry.versions import Registry
 from dinflow.settings import load_settings
 from dinflow.simulator.policies import POLICIES
-from dinflow.training.drn.window import ReplayWindow
+from dinflow.training.data.gate_rows import gate_rows
+from dinflow.training.data.window import ReplayWindow
 from tests.cli.test_app import dinflow
 from tests.pipeline.project import DAYS, report, write_project
 
@@ -34,6 +36,9 @@ def test_updates_descend_from_the_champion_and_bad_ones_leave_it_alone(tmp_path)
     hourly = report(config, "drn", "update", "--until", f"{DAYS[4]}T15:00")
     assert (hourly["version"]["parent"], hourly["champion"]["version"]) == (1, 2)
     assert {"auc_change", "ndcg_at_5_change", "precision_at_5_change"} <= set(hourly["decision"]["evidence"])
+    page = Path(hourly["report"].removeprefix("file://")).read_text()
+    assert ("drn v1" in page, "dinflow rollback --policy drn" in page, "Log loss" in page) == (True, True, False)
+    assert "incomplete" not in page
     backfill = report(config, "drn", "update", "--until", f"{DAYS[4]}T09:00")
     assert (backfill["version"]["parent"], backfill["decision"]["action"]) == (1, "skipped")
 
@@ -62,7 +67,7 @@ def test_updates_descend_from_the_champion_and_bad_ones_leave_it_alone(tmp_path)
     Registry(settings)
     model, rows = (
         mlflow.pyfunc.load_model("models:/shop-drn@champion"),
-        ReplayWindow(settings, day_end(DAYS[3], "UTC")).gate_rows(),
+        gate_rows(ReplayWindow(settings, day_end(DAYS[3], "UTC"))),
     )
     assert roc_auc_score(rows.labels, np.concatenate(model.predict(rows.requests)["scores"])) > 0.65
     stranger = {

@@ -70,6 +70,16 @@ def test_batch_lists_are_the_champions_best_of_what_is_left(config, tmp_path):
     assert judged["ndcg_at_10"] > judged["popular_ndcg_at_10"] > 0
 
 
+def test_the_service_and_the_batch_gather_the_same_candidates(config, service, tmp_path):
+    report(config, "recommend", "--day", DAYS[4], "--top", 200, "--out", tmp_path / "lists.parquet")
+    lists = pd.read_parquet(tmp_path / "lists.parquet").groupby("user_id").item_id.agg(set)
+    served = {user: service.call("/recommend", user_id=user, top=200, record=False)["items"] for user in lists.index}
+    # The service also leaves out what was taken on the day that is not built yet.
+    taken = pd.read_csv(config.with_name("events.csv")).query("clicked == 1").groupby("user_id").item_id.agg(set)
+    for user, items in served.items():
+        assert {item["item_id"] for item in items} == lists[user] - taken.get(user, set())
+
+
 def test_it_looks_the_history_up_and_adds_the_feedback(config, service):
     def ask(**more):
         answer = service.call("/recommend", user_id=USER, candidates=ITEMS[:5], context={"device": "phone"}, **more)

@@ -54,7 +54,7 @@ def test_recent_behaviours_count_once_and_are_bounded(tmp_path, monkeypatch):
     memory.shown(shown := show(log, NOW, items="ab"))
     for time in (NOW + 5, NOW + 9):
         memory.clicked(shown, ["a"], time)
-    assert [each[:3] for each in memory.of("ann")] == [(NOW + 5, "a", 1), (NOW + HOUR_MS // 2, "b", 0)]
+    assert [each.behaviour for each in memory.of("ann")] == [(NOW + 5, "a", 1), (NOW + HOUR_MS // 2, "b", 0)]
     users = [f"u{n}" for n in range(50)]
     for user in users:
         memory.shown(show(log, NOW, user))

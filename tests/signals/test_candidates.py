@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dinflow.signals.candidates import CandidateSource, against_the_catalogue
+from dinflow.signals.candidates import CandidateSource
+from dinflow.signals.top_k import with_popularity
 
 
 def source(pairs, unavailable=()):
@@ -38,4 +39,4 @@ def test_it_gives_as_many_allowed_items_as_there_are(pairs, unavailable, taken, 
 
 
 def test_sampled_scores_get_their_popularity_back():
-    assert against_the_catalogue(np.array([0.5, 81 / 82]), np.array([0.4, 0.1])) == pytest.approx([0.4, 0.3])
+    assert with_popularity(np.array([0.5, 81 / 82]), np.array([0.4, 0.1])) == pytest.approx([0.4, 0.3])

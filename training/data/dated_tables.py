@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dinflow.lake.manifest import Snapshot
-from dinflow.training.data.sample_rows import SampleRows
+from dinflow.training.data.window import Window
 
 NO_ENTRIES = pa.table({"id": pa.array([], pa.string())})
 ITEM_LEAVES = ["samples.list.element.item", "samples.list.element.negatives", "taken", "passed"]
@@ -27,13 +27,13 @@ class DatedTable(NamedTuple):
     """Of those periods, in epoch milliseconds."""
 
 
-def dated_tables(window: SampleRows) -> tuple[DatedTable, DatedTable]:
+def dated_tables(window: Window) -> tuple[DatedTable, DatedTable]:
     """Of items and of users. From the window's end on, requests see the newest."""
     ids = cache(lambda: _ids(window))
     return _dated(window, window.items, lambda: ids()[0]), _dated(window, window.users, lambda: ids()[1])
 
 
-def _dated(window: SampleRows, snapshots: list[Snapshot], ids: Callable[[], pa.Array]) -> DatedTable:
+def _dated(window: Window, snapshots: list[Snapshot], ids: Callable[[], pa.Array]) -> DatedTable:
     if not snapshots:
         return DatedTable()
     newest = window.lake.table(snapshots[-1].folder)
@@ -64,7 +64,7 @@ def _differ(one: pa.Table, other: pa.Table) -> pa.Array:
     return reduce(pc.or_, map(differs, one.column_names))
 
 
-def _ids(window: SampleRows) -> tuple[pa.Array, pa.Array]:
+def _ids(window: Window) -> tuple[pa.Array, pa.Array]:
     """The items and the users that the window's rows name."""
     items, users = set(), set()
     for rows in window.user_rows(["user_id", *ITEM_LEAVES]):

@@ -1,18 +1,19 @@
 """A day's samples, as requests to a registered model."""
 
 from dataclasses import dataclass
-from datetime import date
 from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from dinflow.settings import Settings
-from dinflow.training.data.requests import Requests, read_requests, runs
-from dinflow.training.data.sample_rows import SampleRows, Span
+from dinflow.core.days import HOUR_MS
+from dinflow.lake.manifest import MIN_LOOK_BACK
+from dinflow.signals.item_counts import ALL_ITEMS, smoothed
+from dinflow.training.data.requests import Requests, read_requests, request_starts, runs
 from dinflow.training.data.statistics import ItemStatistics
-from dinflow.training.data.window import Window
+from dinflow.training.data.vocabulary import Vocabulary
+from dinflow.training.data.window import DayWindow, ReplayWindow, Span, Window
 
 
 @dataclass(frozen=True)
@@ -33,26 +34,35 @@ class GateRows:
         return np.repeat(np.arange(len(self.requests)), self.requests["candidates"].map(len))
 
 
-def gate_rows(settings: Settings, day: date) -> GateRows:
-    return newest_rows(Window(settings, day))
-
-
-def newest_rows(window: Window) -> GateRows:
-    span = window.split.gate
-    requests, labels = read_rows(window, span)
-    users, times = users_and_times(window.settings, requests)
-    statistics, before = ItemStatistics(window), np.full(len(labels), span.start)
-    items = pa.array(requests["candidates"].explode(), pa.string())
-    counts = statistics.counts(items, before)
-    popularity = counts[1] if window.settings.sampled else statistics.click_rates(items, before)
-    return GateRows(requests, labels, users, times, popularity, counts.sum(0) == 0)
-
-
-def users_and_times(settings: Settings, requests: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-    """For each candidate. An anonymous request counts as a user of its own, or the bootstrap would draw all as one."""
+def gate_rows(window: Window) -> GateRows:
+    requests, labels = read_rows(window, window.split.gate)
     users, times, sizes = requests["user_id"], requests["time"], requests["candidates"].map(len)
-    users = users.mask(users.isin(settings.events.anonymous), users + "\0" + times.astype(str))
-    return np.repeat(users.to_numpy(), sizes), np.repeat(times.to_numpy(), sizes)
+    # An anonymous request counts as a user of its own, or the bootstrap would draw all as one.
+    users = users.mask(users.isin(window.settings.events.anonymous), users + "\0" + times.astype(str))
+    items = pa.array(requests["candidates"].explode(), pa.string())
+    seen, mean_rate = _counts_before_gate(window, items)
+    popularity = seen[1] if window.settings.sampled else smoothed(seen, mean_rate)
+    if window.policy == "drn":
+        # A candidate's Q-value depends on the request's others.
+        starts = request_starts(requests["user_id"].to_numpy(), times.to_numpy())
+        candidates = np.split(items.to_numpy(zero_copy_only=False), (sizes.cumsum() - sizes).to_numpy()[starts[1:]])
+        requests = requests.iloc[starts].reset_index(drop=True).assign(candidates=[*map(list, candidates)])
+    users, times = (np.repeat(each.to_numpy(), sizes) for each in (users, times))
+    return GateRows(requests, labels, users, times, popularity, seen[0] == 0)
+
+
+def _counts_before_gate(window: Window, ids: pa.Array) -> tuple[np.ndarray, np.ndarray]:
+    """[2, ids]: how often each was shown and taken in the look-back. Also gives the mean click rate."""
+    if isinstance(window, ReplayWindow):
+        items, (start, until) = Vocabulary(window.counted_items, ALL_ITEMS + 1), window.span
+        counts, end = window.hourly_counts(items), np.array([(window.split.gate.start - until) // HOUR_MS])
+        first = end - max(24 * MIN_LOOK_BACK, (until - start) // HOUR_MS)
+    else:
+        assert isinstance(window, DayWindow)
+        statistics = ItemStatistics(window)
+        items, counts = statistics.items, statistics.counts
+        first, end = statistics.days_before(np.array([window.split.gate.start]))
+    return counts.between(items.encode(ids), first, end), counts.mean_rate(first, end)
 
 
 def sample_rows(window: Window, span: Span, candidates: int) -> tuple[pd.DataFrame, np.ndarray]:
@@ -65,7 +75,7 @@ def sample_rows(window: Window, span: Span, candidates: int) -> tuple[pd.DataFra
     )
 
 
-def read_rows(window: SampleRows, span: Span, wanted: np.ndarray | None = None) -> tuple[pd.DataFrame, np.ndarray]:
+def read_rows(window: Window, span: Span, wanted: np.ndarray | None = None) -> tuple[pd.DataFrame, np.ndarray]:
     """A request for each sample, and the labels of their candidates."""
     frames, logged, passed = [], [], 0
     for chunk in read_requests(window, span):
@@ -97,14 +107,13 @@ def _as_frame(chunk: Requests, kept: np.ndarray, context: list[str]) -> pd.DataF
 
 
 def _histories(chunk: Requests, kept: np.ndarray) -> dict[str, list[list[object]]]:
-    """What was passed over and what was taken, merged by time."""
-    streams = []
-    for label, stream in enumerate((chunk.passed, chunk.taken)):
-        places = runs(stream.starts[kept], stream.lengths[kept])
-        owners = np.repeat(np.arange(len(kept)), stream.lengths[kept])
-        streams.append((owners, np.asarray(stream.items)[places], stream.times[places], np.full(len(places), label)))
-    owners, items, times, labels = map(np.concatenate, zip(*streams, strict=True))
-    order = np.lexsort((times, owners))
-    bounds = list(pairwise(np.searchsorted(owners[order], np.arange(len(kept) + 1)).tolist()))
-    flat = {"history_items": items[order], "history_times": times[order], "history_labels": labels[order]}
+    """Merge what was passed over and what was taken, in the order of `signals.history`."""
+    kinds = []
+    for label, kind in enumerate((chunk.passed, chunk.taken)):
+        places, owners = runs(kind.starts[kept], kind.lengths[kept]), np.repeat(kept, kind.lengths[kept])
+        columns = {"owners": owners, "times": kind.times[places], "items": kind.items.take(places)}
+        kinds.append(pa.table(columns | {"labels": np.full(len(places), label)}))
+    merged = pa.concat_tables(kinds).sort_by([(name, "ascending") for name in kinds[0].column_names])
+    bounds = list(pairwise([*np.searchsorted(merged["owners"].to_numpy(), kept).tolist(), len(merged)]))
+    flat = {f"history_{name}": merged[name].to_numpy() for name in ("items", "times", "labels")}
     return {name: [values[start:end].tolist() for start, end in bounds] for name, values in flat.items()}

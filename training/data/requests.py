@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from dinflow.training.data.sample_rows import SampleRows, Span
+from dinflow.training.data.window import Span, Window
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Requests:
     passed: Histories
 
 
-def read_requests(window: SampleRows, span: Span) -> Iterator[Requests]:
+def read_requests(window: Window, span: Span) -> Iterator[Requests]:
     limits = window.settings.samples
     for rows in window.user_rows():
         samples = rows["samples"].flatten()
@@ -66,3 +66,8 @@ def _histories(lists: pa.ListArray, owners: np.ndarray, ends: np.ndarray, limit:
     lengths = np.minimum(ends, limit)
     starts = offsets[owners] - offsets[0] + ends - lengths
     return Histories(behaviours.field("item"), behaviours.field("time").to_numpy(), starts, lengths)
+
+
+def request_starts(users: np.ndarray, times: np.ndarray) -> np.ndarray:
+    """The first sample of each request. The lake keeps a request's samples together."""
+    return np.flatnonzero(np.append(True, (users[1:] != users[:-1]) | (times[1:] != times[:-1])))

@@ -5,13 +5,10 @@ import tensorflow as tf
 
 from dinflow.core.days import HOUR_MS
 from dinflow.settings import Settings
-from dinflow.training.data.features import PADDING
-from dinflow.training.data.statistics import PRIOR_IMPRESSIONS
+from dinflow.signals.item_counts import ALL_ITEMS, PERIODS_A_KEY, PRIOR_IMPRESSIONS, ItemCounts, count_key
 
 WINDOW_HOURS = (1, 6, 24, 7 * 24, 365 * 24)
 SIZE = 3 * len(WINDOW_HOURS) + 2
-HOURS_A_KEY = 2**21  # more than the lake's range of times
-ALL_ITEMS = PADDING
 
 
 class HourlyCounts(tf.Module):
@@ -25,21 +22,17 @@ class HourlyCounts(tf.Module):
         self._keys = tf.Variable(np.zeros(1, np.int64), False, shape=[None])
         self._totals = tf.Variable(np.zeros((2, 2), np.int64), False, shape=[None, 2])
 
-    def assign(self, until: int, items: np.ndarray, hours: np.ndarray, amounts: np.ndarray) -> None:
-        """`hours` count back from `until`, -1 being the last. `amounts` is [entries, 2]: shown and taken."""
-        keys = np.concatenate([_key(items.astype(np.int64), hours), _key(ALL_ITEMS, hours)])
-        keys, places = np.unique(keys, return_inverse=True)
-        sums = np.stack([np.bincount(places, np.tile(column, 2)) for column in amounts.T], 1).astype(np.int64)
+    def assign(self, until: int, counts: ItemCounts) -> None:
+        """Their periods are hours that count back from `until`, -1 being the last."""
         self._until.assign(until)
-        # One key past all others, so that a search always lands on one.
-        self._keys.assign(np.append(keys, np.iinfo(np.int64).max))
-        self._totals.assign(np.pad(np.cumsum(sums, 0), [(1, 0), (0, 0)]))
+        self._keys.assign(counts.keys)
+        self._totals.assign(counts.totals)
 
     def __call__(self, items: tf.Tensor, times: tf.Tensor) -> tf.Tensor:
         """[requests, candidates, SIZE]: impressions, clicks and click rate in each window, and freshness."""
         as_of = self._as_of(times)[:, None]
         items = tf.pad(tf.cast(items, tf.int64), [[0, 0], [1, 0]], constant_values=ALL_ITEMS)
-        bounds = [_key(items, as_of - hours) for hours in (0, *WINDOW_HOURS)] + [items * HOURS_A_KEY + 1]
+        bounds = [count_key(items, as_of - hours) for hours in (0, *WINDOW_HOURS)] + [items * PERIODS_A_KEY + 1]
         wanted = tf.stack(bounds, -1)
         places = tf.reshape(tf.searchsorted(self._keys, tf.reshape(wanted, [-1])), tf.shape(wanted))
         totals = tf.gather(self._totals, places[..., :-1])
@@ -57,10 +50,6 @@ class HourlyCounts(tf.Module):
         if not self._pool:
             return hours
         # A sampled negative is a recent click, so counts that reached into the pool would give it away.
-        clicks = self._totals[: tf.searchsorted(self._keys, np.array([_key(ALL_ITEMS, 0)], np.int64))[0] + 1, 1]
-        before_pool = tf.gather(clicks, tf.searchsorted(self._keys, _key(ALL_ITEMS, hours))) - self._pool
-        return tf.gather(self._keys, tf.maximum(tf.searchsorted(clicks, before_pool, "right") - 1, 0)) - HOURS_A_KEY
-
-
-def _key(items: tf.Tensor, hours: tf.Tensor) -> tf.Tensor:
-    return (items + 1) * HOURS_A_KEY + hours
+        clicks = self._totals[: tf.searchsorted(self._keys, np.array([count_key(ALL_ITEMS, 0)], np.int64))[0] + 1, 1]
+        before_pool = tf.gather(clicks, tf.searchsorted(self._keys, count_key(ALL_ITEMS, hours))) - self._pool
+        return tf.gather(self._keys, tf.maximum(tf.searchsorted(clicks, before_pool, "right") - 1, 0)) - PERIODS_A_KEY

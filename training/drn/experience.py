@@ -2,22 +2,19 @@
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from dinflow.core.errors import InputError
+from dinflow.signals.transitions import GONE, UNKNOWN
 from dinflow.training.data.batches import Shape, batches
 from dinflow.training.data.blocks import blocks
 from dinflow.training.data.dated_tables import dated_tables
 from dinflow.training.data.features import PADDING, Features
 from dinflow.training.data.id_counts import Census
-from dinflow.training.data.requests import read_requests
-from dinflow.training.data.sample_rows import Span
-from dinflow.training.drn.counts import HourlyCounts
+from dinflow.training.data.requests import read_requests, request_starts
+from dinflow.training.data.window import ReplayWindow, Span
 from dinflow.training.drn.features import DrnFeatures
 from dinflow.training.drn.major_update import replayable
-from dinflow.training.drn.memory import GONE, UNKNOWN, Memory
-from dinflow.training.drn.slots import Slots
-from dinflow.training.drn.window import ReplayWindow, request_starts
+from dinflow.training.drn.memory import Memory
 from dinflow.training.fit.traced_function import Traced
 
 MIN_TRANSITIONS = 100
@@ -27,11 +24,11 @@ CANDIDATES_AT_ONCE = 4096
 class Experience:
     """Replay meets the requests that are held out only as the next states of earlier ones."""
 
-    def __init__(self, window: ReplayWindow, inherited: Slots) -> None:
+    def __init__(self, window: ReplayWindow) -> None:
         settings, self._window = window.settings, window
-        self._chunks = list(read_requests(window, Span(window.replayed.start, window.span.end)))
+        self._chunks = list(read_requests(window, Span(window.split.train.start, window.span.end)))
         self._starts, self._requests = self._read_requests()
-        times, spans = self._requests["time"].to_numpy(), (window.replayed, window.validation, window.gate)
+        times, spans = self._requests["time"].to_numpy(), window.split
         self.replayed, self.validation, self.gate = (np.flatnonzero(span.holds(times)) for span in spans)
         self.known = int(replayable(self._requests["following"].to_numpy()[self.replayed], settings.drn).sum())
         if self.known < MIN_TRANSITIONS:
@@ -40,21 +37,16 @@ class Experience:
                 f"newest have a next request or are older than `drn.gone_after_hours`, and a major update needs "
                 f"{MIN_TRANSITIONS}. The champion stays. Run a later day."
             )
-        counts = window.table("counts")
-        self._census = Census(read_requests(window, window.replayed), len(settings.events.context))
-        self.features = Features(settings, self._census, *dated_tables(window), None, counts["item_id"].unique())
-        self.slots, hourly = inherited.filled(self.features), HourlyCounts(settings)
-        items = self.features.items.index.encode(pa.array(counts["item_id"], pa.string()))
-        hourly.assign(window.span.end, items, counts["hour"].to_numpy(), counts[["shown", "taken"]].to_numpy())
-        self.layer = DrnFeatures(self.features, self.slots, hourly)
+        self._census = Census(read_requests(window, window.split.train), len(settings.events.context))
+        self.features = Features(settings, self._census, *dated_tables(window), None, window.counted_items)
 
-    def memory(self) -> Memory:
-        features, layer, parts = self.features, Traced(self.layer), []
+    def memory(self, layer: DrnFeatures) -> Memory:
+        features, traced, parts = self.features, Traced(layer), []
         samples = CANDIDATES_AT_ONCE // features.candidates
         shape = Shape.fitting(samples, self._census.mean_lengths(), features.history_limits, recurrent=False)
         for block in blocks(self._chunks, features):
             for chosen, batch, labels in batches(block, shape, np.arange(len(block.times))):
-                states, actions = (each.numpy().astype(np.float16) for each in layer(batch))
+                states, actions = (each.numpy().astype(np.float16) for each in traced(batch))
                 real = batch.candidates != PADDING
                 parts.append((states[: len(chosen)], real.sum(1)[: len(chosen)], actions[real], labels[real]))
         states, widths, actions, clicks = map(np.concatenate, zip(*parts, strict=True))

@@ -8,7 +8,8 @@ import numpy as np
 import tensorflow as tf
 
 from dinflow.settings.drn import Drn
-from dinflow.training.drn.memory import UNKNOWN, Memory
+from dinflow.signals.transitions import UNKNOWN
+from dinflow.training.drn.memory import Memory
 from dinflow.training.drn.network import Choices, DuelingNetwork
 
 TRACKING = 0.02  # how far the target network moves towards the learning one at each step

@@ -7,8 +7,6 @@ import numpy as np
 from dinflow.training.data.requests import runs
 from dinflow.training.drn.network import Choices
 
-GONE, UNKNOWN = -1, -2
-
 
 @dataclass(frozen=True)
 class Memory:

@@ -2,19 +2,17 @@
 
 from pathlib import Path
 
-import numpy as np
 import tensorflow as tf
 
-from dinflow.training.data.features import Features
-from dinflow.training.drn.features import DrnFeatures
-from dinflow.training.drn.network import DuelingNetwork, choices_of
+from dinflow.training.drn.network import choices_of
+from dinflow.training.drn.trainer import DrnTrainer
 from dinflow.training.export.raw_requests import RawRequests, Tensors
 
 
-def save_graph(
-    features: Features, layer: DrnFeatures, network: DuelingNetwork, weights: np.ndarray, folder: Path
-) -> None:
-    requests = RawRequests(features, layer.catalogue, recurrent=False, lists_all_items=True)
+def save_drn_graph(trainer: DrnTrainer, folder: Path) -> None:
+    layer, network, weights = trainer.layer, trainer.network, trainer.weights
+    layer.catalogue.drop_before(trainer.window.split.gate.start)
+    requests = RawRequests(trainer.experience.features, layer.catalogue, recurrent=False, lists_all_items=True)
     own = tf.Variable(weights, trainable=False)
 
     def score(inputs: Tensors) -> Tensors:

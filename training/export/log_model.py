@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Callable
-from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -15,17 +14,8 @@ from mlflow.types.schema import AnyType, Array
 from dinflow.registry.versions import MODEL_FORMAT
 from dinflow.settings import Settings
 from dinflow.settings.data import CANDIDATE
-from dinflow.training.data.features import Features
-from dinflow.training.data.sample_rows import Span
-from dinflow.training.export.ranker_graph import save_graph
-from dinflow.training.fit.learner import Learner
 
 REQUIREMENTS = ("mlflow", "numpy", "pandas", "tensorflow")
-
-
-def log_ranker(settings: Settings, learner: Learner, features: Features, gate: Span) -> str:
-    """Gives the logged model's URI."""
-    return log_model(settings, "ranker", partial(save_graph, learner, features, gate))
 
 
 def log_model(settings: Settings, name: str, save: Callable[[Path], None]) -> str:

@@ -7,7 +7,7 @@ import tensorflow as tf
 
 from dinflow.training.data.batches import Batch
 from dinflow.training.data.features import Features
-from dinflow.training.data.sample_rows import Span
+from dinflow.training.data.window import Span
 from dinflow.training.export.raw_requests import RawRequests, Tensors
 from dinflow.training.fit.learner import Learner
 from dinflow.training.layers.embedding import Facts

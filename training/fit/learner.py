@@ -20,7 +20,7 @@ from dinflow.training.fit.traced_function import Traced
 from dinflow.training.layers.dice import restart_moments
 from dinflow.training.layers.embedding import Embedding, Facts, Vectors
 from dinflow.training.layers.row_adagrad import RowAdagrad
-from dinflow.training.models import MODELS
+from dinflow.training.models import model_class
 from dinflow.training.models.ranker import Answer
 
 AVERAGING = 0.01  # the newest step's share in the average of the dense weights
@@ -48,8 +48,8 @@ class Learner:
     ) -> None:
         keras.utils.set_random_seed(settings.seed)
         self.name, self.settings, self._random = model, settings, np.random.default_rng(settings.seed)
-        self.embedding = Embedding(features, settings.embedding_size + MODELS[model].extra_width, settings.seed)
-        self.model = MODELS[model](self.embedding, settings)
+        self.embedding = Embedding(features, settings.embedding_size + model_class(model).extra_width, settings.seed)
+        self.model = model_class(model)(self.embedding, settings)
         self._team = team if team and team.size > 1 else None
         self.shards = self._team.size if self._team else 1 if tf.config.get_visible_devices("GPU") else CPU_SHARDS
         requests = math.ceil(settings.batch_size / features.candidates / self.shards)

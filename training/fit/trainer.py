@@ -15,10 +15,9 @@ from dinflow.training.data.dated_tables import dated_tables
 from dinflow.training.data.features import PADDING, Features
 from dinflow.training.data.id_counts import Census
 from dinflow.training.data.requests import read_requests
-from dinflow.training.data.sample_rows import Span
 from dinflow.training.data.statistics import ItemStatistics
-from dinflow.training.data.window import Window
-from dinflow.training.fit.checkpoint import restore_checkpoint
+from dinflow.training.data.window import DayWindow, Span
+from dinflow.training.fit.checkpoint import restore_checkpoint, save_checkpoint
 from dinflow.training.fit.learner import Learner
 from dinflow.training.fit.multi_worker import Team
 from dinflow.training.metrics import grouped_auc, quality
@@ -28,7 +27,7 @@ PATIENT_STEPS = 100  # a small log's epoch is too few steps to call a plateau, u
 
 
 class Trainer:
-    def __init__(self, window: Window, model: str, team: Team | None = None) -> None:
+    def __init__(self, window: DayWindow, model: str, team: Team | None = None) -> None:
         settings = window.settings
         self.window, self.split, self._team = window, window.split, team
         self.census = Census(read_requests(window, self.split.train), len(settings.events.context))
@@ -45,6 +44,9 @@ class Trainer:
         """Start warm, and learn only the rows that the checkpoint has not."""
         restore_checkpoint(self.learner, self.features, checkpoint)
         self.span, self._warm = Span(trained_until, self.split.train.end), True
+
+    def save_checkpoint(self, folder: Path) -> None:
+        save_checkpoint(self.learner, self.features, folder, beside_model=True)
 
     def fit(self, report: Callable[[int, dict[str, float]], None]) -> float:
         """Gives the best validation AUC."""

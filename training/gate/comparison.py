@@ -21,7 +21,7 @@ class Trial:
     def __init__(self, registry: Registry, challenger: Version, read_rows: Callable[[], GateRows]) -> None:
         self.registry = registry
         self.challenger = challenger
-        self._read_rows, self._standards = read_rows, standards_of(registry)
+        self._read_rows, self._standards = read_rows, standards_of(registry.settings, registry.policy)
         self._scorers: dict[int, Scorer] = {}
         self._scores: dict[int, Floats] = {}
 

@@ -4,7 +4,8 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from dinflow.registry.versions import Registry
+from dinflow.registry.versions import Policy
+from dinflow.settings import Settings
 from dinflow.settings.learning import Gate
 from dinflow.training.gate.bootstrap import Bootstrap, Floats, Resampled
 from dinflow.training.metrics import list_quality
@@ -65,9 +66,8 @@ class QValues:
         return auc | {metric: bootstrap.mean(each[mixed], lists.starts[mixed]) for metric, each in metrics.items()}
 
 
-def standards_of(registry: Registry) -> Standards:
-    margins, drn = registry.settings.gate, registry.settings.drn
-    return QValues(margins, drn.largest_return) if registry.policy == "drn" else Probabilities(margins)
+def standards_of(settings: Settings, policy: Policy) -> Standards:
+    return QValues(settings.gate, settings.drn.largest_return) if policy == "drn" else Probabilities(settings.gate)
 
 
 def _auc(margins: Gate) -> Metric:

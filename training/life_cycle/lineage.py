@@ -1,50 +1,71 @@
-"""Which earlier version a training may start from."""
+"""Name a training's work by fingerprints, and choose the earlier version that it starts from."""
 
 from collections.abc import Callable
 from datetime import date
 
 from dinflow.core.fingerprint import fingerprint
-from dinflow.registry.promotions import Record, withdrawn
+from dinflow.registry.promotions import Record, succession, withdrawn
 from dinflow.registry.versions import Version
 from dinflow.settings import Settings
-from dinflow.training.data.window import Window
+from dinflow.settings.learning import MODEL_NAMES
+from dinflow.training.data.window import DayWindow, Window
 
 
 def recipe(settings: Settings, model: str) -> str:
     """A fingerprint of the settings that shape a model's weights. Another model's options are not among them."""
-    unused = {"afm", "din", "dien", "cold_every_days"} - {model}
-    return fingerprint(model, *input_columns(settings), settings.training.model_dump(exclude=unused))
-
-
-def work_fingerprint(window: Window, model: str) -> str:
-    snapshots = window.snapshot_fingerprints
-    return fingerprint(recipe(window.settings, model), window.data_fingerprint, snapshots, window.span.end)
-
-
-def input_columns(settings: Settings) -> tuple[object, object]:
-    """Of the catalogues, and of the context."""
-    inputs = [
+    tables = [
         table and (list(table.features.items()), getattr(table, "category", None))
         for table in (settings.items, settings.users)
     ]
-    return inputs, list(settings.events.context.items())
+    inputs = tables, list(settings.events.context.items())
+    if model == "drn":
+        drn = settings.drn.model_dump(exclude={"explore", "exploit", "duel_clicks"})
+        training = settings.training.model_dump(include={"seed", "min_count", "max_vocabulary"})
+        return fingerprint(*inputs, settings.sampled, settings.samples, drn, training)
+    return fingerprint(
+        model, *inputs, settings.training.model_dump(exclude={*MODEL_NAMES, "cold_every_days"} - {model})
+    )
+
+
+def work_fingerprint(window: Window, model: str) -> str:
+    """A fingerprint of all that a version is made of."""
+    end = [] if window.until else [window.span.end]  # that of DRN's data covers its end
+    return fingerprint(recipe(window.settings, model), window.data_fingerprint, window.snapshot_fingerprints, *end)
+
+
+def exclusions(settings: Settings, until: int) -> str:
+    return fingerprint([(start, min(end, until)) for start, end in settings.excluded if start < until])
 
 
 def choose_parent(
     window: Window, model: str, versions: list[Version], records: list[Record], cold_day: date | None = None
 ) -> tuple[Version | None, str]:
-    """The newest good version of an earlier day whose data has not changed since, or why the start is cold."""
-    settings, split, untrusted = window.settings, window.split, distrusted(versions, records)
-    earlier = [version for version in versions if version.model == model and version.day < window.day]
+    """Choose the newest fit version to start warm from, and say which, or why the start is cold."""
+    settings, split, daily = window.settings, window.split, isinstance(window, DayWindow)
+    untrusted = distrusted(versions, records) if daily else withdrawn(versions, records)
+    if daily:
+        earlier = sorted((each for each in versions if each.model == model), key=lambda each: (each.day, each.version))
+    else:
+        # DRN descends from champions alone.
+        by_number = {version.version: version for version in versions}
+        earlier = [by_number[number] for number in succession(records) if number in by_number]
+    earlier = [version for version in earlier if version.age_order < (window.day, window.until)]
+
+    def has_same_data(version: Version) -> bool:
+        if isinstance(window, DayWindow):
+            return version.data_fingerprint == window.fingerprints.get(version.day)
+        return version.exclusions == exclusions(settings, version.until)
+
     conditions: dict[str, Callable[[Version], bool]] = {
         "there is no earlier version": lambda _: True,
         "on request": lambda version: version.began >= (cold_day or date.min),
         "users have been forgotten": lambda version: version.forgettings == window.forgettings,
         "the settings have changed": lambda version: version.recipe == recipe(settings, model),
-        "earlier data has changed": lambda version: version.data_fingerprint == window.fingerprints.get(version.day),
+        "earlier data has changed": has_same_data,
         "the earlier versions were refused or rolled back": lambda version: version.version not in untrusted,
         "no earlier version ends within today's training rows": lambda version: (
-            split.train.start < version.trained_until <= split.train.end and version.gate_from <= split.gate.start
+            version.gate_from <= split.gate.start
+            and (not daily or split.train.start < version.trained_until <= split.train.end)
         ),
     }
     # A cold start that was refused counts as made, or every later day would try another and no warm one.
@@ -52,9 +73,8 @@ def choose_parent(
     for reason, holds in conditions.items():
         if not (earlier := list(filter(holds, earlier))):
             return None, f"cold: {reason}"
-    parent = max(earlier, key=lambda version: (version.day, version.version))
-    parent.require_known_format()
-    if (age := (window.day - max([parent.began, *refused])).days) >= settings.training.cold_every_days:
+    (parent := earlier[-1]).require_known_format()
+    if daily and (age := (window.day - max([parent.began, *refused])).days) >= settings.training.cold_every_days:
         return None, f"cold: days since the last cold start: {age}"
     return parent, f"warm, from {parent}"
 

@@ -1,9 +1,10 @@
-"""The rankers, by their names in the settings."""
+"""The rankers. Each is a file here, named as in `ModelName`."""
 
-from dinflow.training.models.afm import Afm
-from dinflow.training.models.base import Base
-from dinflow.training.models.dien import Dien
-from dinflow.training.models.din import Din
+from importlib import import_module
+
 from dinflow.training.models.ranker import Ranker
 
-MODELS: dict[str, type[Ranker]] = {"base": Base, "afm": Afm, "din": Din, "dien": Dien}
+
+def model_class(name: str) -> type[Ranker]:
+    found: type[Ranker] = getattr(import_module(f"{__name__}.{name}"), name.title().replace("_", ""))
+    return found

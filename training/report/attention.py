@@ -10,7 +10,7 @@ from dinflow.training.data.window import Window
 from dinflow.training.gate.comparison import Trial
 from dinflow.training.gate.scoring import UnusableModel
 
-WITHOUT_ATTENTION = ("base", "afm")
+WITHOUT_ATTENTION = ("base", "afm", "drn")
 EXAMPLES = 3
 BEHAVIOURS = 8
 LOOKED_AT = 500

@@ -24,7 +24,11 @@ class Contender:
     role: Role
     scores: np.ndarray
     version: Version | None = None
-    """None for item popularity, whose scores only rank."""
+    """None for item popularity."""
+
+    @property
+    def has_probabilities(self) -> bool:
+        return self.version is not None and self.version.model != "drn"
 
     @property
     def name(self) -> str:

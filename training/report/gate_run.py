@@ -31,10 +31,14 @@ def _log_run(window: Window, challengers: list[Version], judgement: Judgement) -
     # A version that is judged again must not point at the report of its earlier verdict.
     if REPORT_TAG in client.get_model_version(registry.name, version).tags:
         client.delete_model_version_tag(registry.name, version, REPORT_TAG)
-    run = client.create_run(registry.experiment_id, tags=_tags(judgement), run_name=f"gate {window.day}").info
+    run = client.create_run(
+        registry.experiment_id, tags=_tags(judgement), run_name=f"{'drn ' * bool(window.until)}gate {window.label}"
+    ).info
     try:
         client.set_model_version_tag(registry.name, version, RUN_TAG, run.run_id)
         _log_metrics(registry, run.run_id, judgement.decision.evidence)
+        evidence = {f"gate_{name}": value for name, value in judgement.decision.evidence.items()}
+        _log_metrics(registry, judgement.trial.challenger.run_id, evidence)
         # Imported here, so that a repeated decision does not wait for Matplotlib.
         from dinflow.training.report.new_day import champion_on_new_day
         from dinflow.training.report.page import render

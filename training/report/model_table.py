@@ -34,21 +34,23 @@ def standings(contenders: list[Contender], labels: np.ndarray, users: np.ndarray
     """On the rows that `kept` marks. The last contender is popularity."""
     bootstrap, places = Bootstrap(labels[kept], users[kept]), range(len(contenders))
     aucs = [bootstrap.auc(each.scores[kept]) for each in contenders]
-    losses = {n: bootstrap.log_loss(contenders[n].scores[kept]) for n in places[:-1]}
+    losses = {n: bootstrap.log_loss(contenders[n].scores[kept]) for n in places if contenders[n].has_probabilities}
     champion = next((n for n in places if contenders[n].role == "champion"), None)
     yardstick = next((n for n in places if _is_todays_base(contenders[n])), places[-1])
     lines = []
     for n, contender in enumerate(contenders):
-        opponent = None if n == champion or n not in losses else champion
+        opponent = None if n == champion or not contender.version else champion
         lines.append(
             Standing(
                 contender,
                 auc=aucs[n].estimate(),
                 rela_impr=None if n == yardstick else rela_impr(aucs[n].value, aucs[yardstick].value),
-                over_popularity=(aucs[n] - aucs[-1]).estimate() if n in losses else None,
+                over_popularity=(aucs[n] - aucs[-1]).estimate() if contender.version else None,
                 over_champion=None if opponent is None else (aucs[n] - aucs[opponent]).estimate(),
                 log_loss=losses[n].value if n in losses else None,
-                log_loss_change=None if opponent is None else (losses[n] - losses[opponent]).estimate(),
+                log_loss_change=(losses[n] - losses[opponent]).estimate()
+                if n in losses and opponent in losses
+                else None,
                 calibration=float(contender.scores[kept].mean() / labels[kept].mean()) if n in losses else None,
             )
         )

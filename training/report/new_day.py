@@ -3,8 +3,7 @@
 from dinflow.core.days import day_start
 from dinflow.registry.artifacts import FilesUnavailable
 from dinflow.training.data.gate_rows import sample_rows
-from dinflow.training.data.sample_rows import Span
-from dinflow.training.data.window import Window
+from dinflow.training.data.window import Span, Window
 from dinflow.training.gate.decision import Judgement
 from dinflow.training.gate.scoring import UnusableModel
 from dinflow.training.metrics import quality
@@ -13,9 +12,9 @@ MAX_CANDIDATES = 20_000
 
 
 def champion_on_new_day(window: Window, judgement: Judgement, gaps: list[str]) -> dict[str, float]:
-    """`rows`, and their `quality` if they hold both classes. Empty with no champion; a failure is added to `gaps`."""
+    """Measure a ranker's champion on the day's rows that it has not seen. A failure is added to `gaps`."""
     champion = judgement.champion
-    if champion is None:
+    if champion is None or window.policy == "drn":
         return {}
     unseen = Span(max(day_start(window.day, window.settings.timezone), champion.gate_from), window.span.end)
     requests, labels = sample_rows(window, unseen, MAX_CANDIDATES)

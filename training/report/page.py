@@ -2,6 +2,7 @@
 
 import math
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -10,7 +11,7 @@ import numpy as np
 import pandas as pd
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from dinflow.registry.versions import Version
+from dinflow.registry.versions import Version, command
 from dinflow.training.data.gate_rows import GateRows
 from dinflow.training.data.window import Window
 from dinflow.training.gate.bootstrap import Estimate
@@ -41,6 +42,9 @@ def render(
     environment.filters |= {"interval": _interval, "age": _age}
     return environment.get_template("report.html").render(
         settings=window.settings,
+        policy=window.policy,
+        label=window.label,
+        command=partial(command, policy=window.policy),
         decision=judgement.decision,
         challenger=trial.challenger,
         champion=judgement.champion,
@@ -72,7 +76,7 @@ def _quality(contenders: list[Contender], rows: GateRows, champion: Version | No
         "unseen": standings(contenders, labels, users, unseen) if len(fair) < len(contenders) else None,
         "slices": slices(fair, rows, users),
         "roc": roc_plot(fair, labels),
-        "calibration": calibration_plot(fair, labels) if len(fair) > 1 else None,
+        "calibration": calibration_plot(fair, labels) if fair[0].has_probabilities else None,
     }
 
 

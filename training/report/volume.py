@@ -28,6 +28,7 @@ class Volumes:
 def volumes(manifest: Manifest, day: date) -> Volumes:
     newest = sorted((each for each in manifest.days.items() if each[0] <= day), reverse=True)[: 1 + EARLIER_DAYS]
     figures = {when: (each.events, each.positives, each.positives / max(each.events, 1)) for when, each in newest}
+    day = newest[0][0]
     earlier = [each for when, each in figures.items() if when < day]
     usual = Volume(*map(median, zip(*earlier, strict=True))) if earlier else None
     return Volumes({when: Volume(*each) for when, each in figures.items()}, Volume(*figures[day]), usual)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from dinflow.settings import Settings
+from dinflow.signals.top_k import top_k
 from dinflow.simulator.site import SHOWN
 from dinflow.simulator.site_log import Journal, Round
 
@@ -33,4 +34,4 @@ class Popular(Policy):
 
 
 def best(scores: np.ndarray) -> np.ndarray:
-    return np.argsort(-scores, axis=1, kind="stable")[:, :SHOWN]
+    return top_k(scores, SHOWN)

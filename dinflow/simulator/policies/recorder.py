@@ -4,10 +4,10 @@ import numpy as np
 
 from dinflow.core.days import HOUR_MS
 from dinflow.settings.drn import Drn
-from dinflow.signals import transitions as activeness
+from dinflow.signals.transitions import link_requests
 from dinflow.simulator.site import CANDIDATES
 from dinflow.simulator.site_log import Round
-from dinflow.training.drn.memory import GONE, UNKNOWN, Memory
+from dinflow.training.drn.memory import Memory
 
 
 class Recorder:
@@ -15,38 +15,28 @@ class Recorder:
         self._gone_after = settings.gone_after_hours * HOUR_MS
         self._columns: dict[str, np.ndarray] = {}
         self._count = 0
-        self._last_request: dict[int, int] = {}
 
     def add(self, round: Round, places: np.ndarray, clicks: np.ndarray) -> None:
-        (states, actions), users, times = round.features, round.visits.users.tolist(), round.visits.times
+        states, actions = round.features
         outcomes = np.full(actions.shape[:2], np.nan, np.float32)
         np.put_along_axis(outcomes, places, clicks, 1)
-        numbers = np.arange(self._count, self._count + len(users))
         self._append(
             states=states.astype(np.float16),
             actions=actions.astype(np.float16),
             clicks=outcomes,
-            times=times,
-            levels=np.full(len(users), activeness.AT_FIRST_VISIT),
-            following=np.full(len(users), UNKNOWN),
+            users=round.visits.users,
+            times=round.visits.times,
         )
-        previous = np.array([self._last_request.get(user, -1) for user in users])
-        self._last_request.update(zip(users, numbers.tolist(), strict=True))
-        previous, numbers = previous[previous >= 0], numbers[previous >= 0]
-        times, levels = self._columns["times"], self._columns["levels"]
-        levels[numbers] = activeness.after_return(levels[previous], times[numbers] - times[previous])
-        self._columns["following"][previous] = numbers
 
     def memory(self, now: int) -> Memory:
         own = {name: column[: self._count] for name, column in self._columns.items()}
-        gone = (own["following"] == UNKNOWN) & (own["times"] + self._gone_after <= now)
-        left_at = activeness.faded(own["levels"], self._gone_after)
+        following, activeness = link_requests(own["users"], own["times"], now, self._gone_after)
         return Memory(
             states=own["states"],
             starts=np.arange(self._count) * CANDIDATES,
             sizes=np.full(self._count, CANDIDATES),
-            following=np.where(gone, GONE, own["following"]),
-            activeness=np.where(gone, left_at, own["levels"][own["following"]]),
+            following=following,
+            activeness=activeness,
             actions=own["actions"].reshape(self._count * CANDIDATES, -1),
             clicks=own["clicks"].ravel(),
         )

@@ -11,7 +11,7 @@ from dinflow.core.errors import InputError
 from dinflow.jobs.spark import event_store
 from dinflow.lake.feedback import Clicks, Impression
 from dinflow.service.feedback_log import FeedbackLog
-from dinflow.training.data.window import Window
+from dinflow.training.data.window import DayWindow
 from tests.jobs.project import Project, in_order
 
 DAYS = [date(2024, 3, day) for day in (1, 2, 3)]
@@ -87,7 +87,7 @@ def test_a_click_labels_its_impression_and_enters_histories_from_its_own_time(sp
         ("ann", "f"): (0, [b, c]),
         ("ann", "g"): (0, [b, d, e, ("f", at(35), 0)]),
     }
-    assert Window(project.settings, DAYS[1]).span.end == at(1400 - 30)
+    assert DayWindow(project.settings, DAYS[1]).span.end == at(1400 - 30)
     report = project.check()
     counts = [report[name] for name in ("rows", "duplicates", "positives", "clicks", "clicks_without_impression")]
     assert counts == [9, 0, 4, 8, 3]
@@ -144,7 +144,7 @@ def test_the_services_open_windows_are_not_trained_on(spark, tmp_path):
     project.build(DAYS[1])
     (today,) = project.build(max(project.lake.manifest().days))
     assert {row["item_id"] for row in project.events() if row["label"]} == {"a", "b"}
-    assert now - 30 * MINUTE <= Window(project.settings, today).span.end < now - 2 * MINUTE
+    assert now - 30 * MINUTE <= DayWindow(project.settings, today).span.end < now - 2 * MINUTE
 
 
 def test_rows_pair_one_to_one_and_anonymous_ones_only_by_request(spark, tmp_path):

@@ -8,8 +8,9 @@ from dinflow.core.days import HOUR_MS
 from dinflow.core.errors import InputError
 from dinflow.jobs.transitions.cutoff import cutoff_if_fresh
 from dinflow.jobs.transitions.job import build_transitions
-from dinflow.signals import transitions as activeness
-from dinflow.training.drn.window import ReplayWindow
+from dinflow.signals.transitions import AT_FIRST_VISIT, GONE, after_return, faded, link_requests
+from dinflow.training.data.gate_rows import gate_rows
+from dinflow.training.data.window import ReplayWindow
 from tests.jobs.project import Project, in_order
 from tests.jobs.reference import DAYS, LIMITS, ZONE, generated_log, midnight, with_requests
 
@@ -36,17 +37,20 @@ def test_each_request_leads_to_the_users_next_one(spark, tmp_path):
     assert 0 < until - log.time.max() <= HOUR_MS
     expected = []
     for user, times in log.groupby("user").start:
-        times, levels = sorted(set(times)), [activeness.AT_FIRST_VISIT]
+        times, levels = sorted(set(times)), [AT_FIRST_VISIT]
         for gap in np.diff(times):
-            levels.append(activeness.after_return(levels[-1], gap))
+            levels.append(after_return(levels[-1], gap))
         gone = times[-1] + 30 * HOUR_MS <= until
-        last = activeness.faded(levels[-1], 30 * HOUR_MS) if gone else np.nan
+        last = faded(levels[-1], 30 * HOUR_MS) if gone else np.nan
         ends = [*[False] * (len(times) - 1), gone]
         expected += zip(
             [user] * len(times), times, levels, [*times[1:], np.nan], ends, [*levels[1:], last], strict=True
         )
     expected = pd.DataFrame(expected, columns=returns.columns)
     pd.testing.assert_frame_equal(returns.reset_index(drop=True), expected, rtol=0, atol=1e-3)
+    following, levels = link_requests(returns.user_id.to_numpy(), returns.time.to_numpy(), until, 30 * HOUR_MS)
+    assert (following == GONE).tolist() == returns.gone.tolist()
+    np.testing.assert_allclose(levels, returns.next_activeness, atol=1e-3)
     assert expected.gone.any()
     assert expected.next_activeness.isna().any()
     by_hour = log.groupby(["item", (log.time - until) // HOUR_MS]).click.agg(["size", "sum"]).reset_index()
@@ -63,7 +67,7 @@ def test_later_events_and_the_order_of_builds_change_nothing(spark, tmp_path):
         if name == "later":
             project.build(DAYS[-1])
         window, returns, counts = tables(project, CUTOFF)
-        requests = window.gate_rows().requests.astype(str).to_dict("records")
+        requests = gate_rows(window).requests.astype(str).to_dict("records")
         assert window.span.start > midnight(DAYS[0])
         assert counts.shown.sum() == (log.time < CUTOFF).sum()
         results.append([window.data_fingerprint, in_order(requests), in_order(counts.to_dict("records"))])
@@ -77,7 +81,7 @@ def test_a_click_log_gets_sampled_candidates_and_anonymous_visits_do_not_link(sp
     with pytest.raises(InputError, match="Too few transitions: the log has no event before 2024-10-01T00:00"):
         build_transitions(spark, project.settings, None, midnight(date(2024, 10, 1)))
     window, returns, _ = tables(project, CUTOFF)
-    rows = window.gate_rows()
+    rows = gate_rows(window)
     assert set(np.bincount(rows.request_numbers, rows.labels) > 0) == {True}
     assert set(np.bincount(rows.request_numbers, 1 - rows.labels) > 0) == {True}
     last_seen = generated_log(2).query("time < @CUTOFF").groupby("user").time.max()

@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 from dinflow.core.days import DAY_MS
 from dinflow.lake.manifest import Snapshot
 from dinflow.lake.storage import Lake
-from dinflow.training.data.window import Window
+from dinflow.training.data.window import DayWindow
 from dinflow.training.fit.trainer import Trainer
 from tests.training.toy_lake import DAY, FIRST_DAY, START, toy_project
 
@@ -24,7 +24,7 @@ def test_a_price_that_changes_daily_is_seen_only_from_the_next_day(tmp_path):
         pq.write_table(items.drop_columns("feature_1").append_column("feature_1", prices), folder / "0.parquet")
         snapshots.append(Snapshot(day=FIRST_DAY + timedelta(days=number), folder=folder.name, fingerprint=str(number)))
     lake.commit(lake.manifest().model_copy(update={"items": snapshots}))
-    trainer = Trainer(Window(settings, DAY), "base")
+    trainer = Trainer(DayWindow(settings, DAY), "base")
     catalogue, (item,) = trainer.learner.embedding.catalogue, trainer.features.items.index.encode(pa.array(["7"]))
 
     def prices_at(*days):

@@ -3,6 +3,7 @@ import pytest
 
 from dinflow.core.days import HOUR_MS
 from dinflow.settings import Settings
+from dinflow.signals.item_counts import ItemCounts
 from dinflow.simulator.settings import site_settings
 from dinflow.simulator.site import Visits
 from dinflow.simulator.site_log import Encoding, Journal
@@ -18,7 +19,8 @@ def counted(every_hours, hours_before_until, item=2, label="click", **sections):
     events = {"path": "-", "user": "u", "item": "i", "time": "t", "request": "r", "label": label}
     settings = Settings(name="shop", events=events, drn={"every_hours": every_hours}, **sections)
     layer, shown = HourlyCounts(settings), np.array([1, 10, 100, 1000, 5])
-    layer.assign(UNTIL, np.array([2, 2, 2, 2, 3]), np.array([-1, -2, -25, -200, -3]), np.stack([shown, shown // 2], 1))
+    hours = np.array([-1, -2, -25, -200, -3])
+    layer.assign(UNTIL, ItemCounts(np.array([2, 2, 2, 2, 3]), hours, np.stack([shown, shown // 2], 1)))
     (values,) = layer(np.array([[item]]), np.array([UNTIL - int(hours_before_until * HOUR_MS)])).numpy()[0]
     return np.expm1(3 * values[[0, 1, 2, 3, 4, 9, 15]]).round().tolist()
 

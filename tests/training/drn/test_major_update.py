@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 
 from dinflow.settings.drn import Drn
+from dinflow.signals.transitions import GONE, UNKNOWN
 from dinflow.training.drn.major_update import MajorUpdate
-from dinflow.training.drn.memory import GONE, UNKNOWN, Memory
+from dinflow.training.drn.memory import Memory
 from dinflow.training.drn.network import AVERAGE_CANDIDATES, Choices, DuelingNetwork
 
 

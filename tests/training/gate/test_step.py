@@ -8,7 +8,7 @@ import pytest
 from dinflow.core.errors import DinflowError
 from dinflow.pipeline.gate import gate
 from dinflow.registry.versions import Registry
-from dinflow.training.data.window import Window
+from dinflow.training.data.window import DayWindow
 from dinflow.training.life_cycle.lineage import work_fingerprint
 from tests.registry.store import add_version
 from tests.training.toy_lake import DAY, toy_project
@@ -26,7 +26,7 @@ def test_the_challenger_is_the_best_by_validation_among_current_versions(setting
         gate(settings, DAY)
     din, dien = (
         add_version(
-            registry, DAY.day, model, fingerprint=work_fingerprint(Window(settings, DAY), model), validation_auc=auc
+            registry, DAY.day, model, fingerprint=work_fingerprint(DayWindow(settings, DAY), model), validation_auc=auc
         )
         for model, auc in (("din", 0.7), ("dien", 0.8))
     )

@@ -10,7 +10,7 @@ from dinflow.pipeline.train import train
 from dinflow.registry.promotions import Record
 from dinflow.registry.versions import Registry, Version
 from dinflow.settings.learning import Din
-from dinflow.training.data.window import Window
+from dinflow.training.data.window import DayWindow
 from dinflow.training.fit.checkpoint import restore_checkpoint, save_checkpoint
 from dinflow.training.fit.trainer import Trainer
 from dinflow.training.life_cycle.lineage import choose_parent, recipe
@@ -26,7 +26,7 @@ def settings(tmp_path_factory):
 
 
 def version_of(settings, number, day):
-    window = Window(settings, day)
+    window = DayWindow(settings, day)
     times = window.split.train.end, window.split.gate.start
     return Version(number, "run", "din", day, "", window.data_fingerprint, 0.7, 0.7, *times, 0, recipe(settings, "din"))
 
@@ -59,7 +59,7 @@ def item_vectors(trainer):
 )
 def test_the_parent_is_the_newest_good_version_of_an_earlier_day(settings, changes, records, parent):
     versions = [version_of(settings, 1, DAYS[0]), replace(version_of(settings, 2, DAYS[1]), **changes)]
-    chosen, reason = choose_parent(Window(settings, DAY), "din", versions, records)
+    chosen, reason = choose_parent(DayWindow(settings, DAY), "din", versions, records)
     assert (chosen and chosen.version) == parent
     assert reason.startswith("warm" if parent else "cold")
 
@@ -67,11 +67,11 @@ def test_the_parent_is_the_newest_good_version_of_an_earlier_day(settings, chang
 def test_a_refused_cold_start_is_not_tried_again_the_next_day(settings):
     old = replace(version_of(settings, 1, DAYS[0]), parent=9, cold_day=date(2024, 1, 1))
     versions = [old, version_of(settings, 2, DAYS[1])]
-    assert choose_parent(Window(settings, DAY), "din", versions, [record("refused", 2, 1, 1)])[0] == old
+    assert choose_parent(DayWindow(settings, DAY), "din", versions, [record("refused", 2, 1, 1)])[0] == old
 
 
 def test_a_checkpoint_of_another_shape_changes_nothing(settings, tmp_path):
-    saved, trainer = (Trainer(Window(settings, DAY), model) for model in ("base", "din"))
+    saved, trainer = (Trainer(DayWindow(settings, DAY), model) for model in ("base", "din"))
     saved.learner.embedding.table.assign_add(np.ones(saved.learner.embedding.table.shape, np.float32))
     save_checkpoint(saved.learner, saved.features, tmp_path)
     with pytest.raises(ValueError, match="other shapes"):
@@ -90,7 +90,7 @@ def test_another_models_options_do_not_make_a_start_cold(settings):
 def test_rows_follow_their_raw_ids_as_ids_come_and_go(settings, tmp_path):
     before, sizes = {}, []
     for day in [*DAYS, DAYS[0]]:
-        trainer = Trainer(Window(settings, day), "din")
+        trainer = Trainer(DayWindow(settings, day), "din")
         initial = item_vectors(trainer)
         if before:
             restore_checkpoint(trainer.learner, trainer.features, tmp_path)

@@ -8,15 +8,15 @@ from mlflow.exceptions import MlflowException
 from mlflow.pyfunc import PythonModelContext
 
 from dinflow.core.errors import DinflowError, InputError
+from dinflow.settings.learning import MODEL_NAMES
 from dinflow.training.data.batches import Shape, batches
 from dinflow.training.data.gate_rows import gate_rows
-from dinflow.training.data.window import Window
+from dinflow.training.data.window import DayWindow
 from dinflow.training.export.log_model import model_config
 from dinflow.training.export.pyfunc import RankerModel
 from dinflow.training.export.ranker_graph import save_graph
 from dinflow.training.fit.trainer import Trainer
 from dinflow.training.metrics import quality
-from dinflow.training.models import MODELS
 from tests.training.toy_lake import DAY, HISTORY, ITEMS, START, toy_project
 
 OPTIONS = [
@@ -25,7 +25,7 @@ OPTIONS = [
     ("dien", False, {"dien": {"evolution": "aigru", "auxiliary_weight": 0}}),
 ]
 CASES = [
-    *(pytest.param((model, sampled, {})) for model in MODELS for sampled in (False, True)),
+    *(pytest.param((model, sampled, {})) for model in MODEL_NAMES for sampled in (False, True)),
     *(pytest.param(case, marks=pytest.mark.slow) for case in OPTIONS),
 ]
 
@@ -34,7 +34,7 @@ CASES = [
 def trainer(request, tmp_path_factory):
     model, sampled, options = request.param
     settings = toy_project(tmp_path_factory.mktemp("toy"), sampled=sampled, learning_rate=0.01, **options)
-    trainer = Trainer(Window(settings, DAY), model)
+    trainer = Trainer(DayWindow(settings, DAY), model)
     trainer.curve = []
     trainer.fit(lambda _, figures: trainer.curve.append(figures["validation_auc"]))
     return trainer
@@ -70,7 +70,7 @@ def test_the_best_epoch_is_kept(trainer):
 
 
 def test_the_exported_model_gives_the_scores_of_training(trainer, score):
-    rows = gate_rows(trainer.window.settings, DAY)
+    rows = gate_rows(trainer.window)
     np.testing.assert_allclose(np.concatenate(score(rows.requests)), trainer.gate_scores()[0], atol=1e-5)
 
 
@@ -163,7 +163,7 @@ def test_a_malformed_request_is_refused(score, changes, message):
 
 
 def test_a_seed_gives_the_same_model_again(tmp_path):
-    window = Window(toy_project(tmp_path, max_epochs=1), DAY)
+    window = DayWindow(toy_project(tmp_path, max_epochs=1), DAY)
     runs = []
     for _ in range(2):
         trainer = Trainer(window, "din")
@@ -173,7 +173,7 @@ def test_a_seed_gives_the_same_model_again(tmp_path):
 
 
 def test_dropout_draws_anew_at_each_step_and_never_when_scoring(tmp_path):
-    trainer = Trainer(Window(toy_project(tmp_path, dropout=0.5, id_dropout=0), DAY), "base")
+    trainer = Trainer(DayWindow(toy_project(tmp_path, dropout=0.5, id_dropout=0), DAY), "base")
     seed = trainer.learner.model.tower.dropout.seed_generator.state
     before = seed.numpy()
     trainer.learner.epoch(trainer.validation)
@@ -183,16 +183,16 @@ def test_dropout_draws_anew_at_each_step_and_never_when_scoring(tmp_path):
 
 def test_a_loss_that_diverges_fails(tmp_path):
     with pytest.raises(DinflowError, match="learning_rate"):
-        Trainer(Window(toy_project(tmp_path, learning_rate=1e30), DAY), "din").fit(lambda *_: None)
+        Trainer(DayWindow(toy_project(tmp_path, learning_rate=1e30), DAY), "din").fit(lambda *_: None)
 
 
 def test_too_few_samples_are_refused(tmp_path):
     with pytest.raises(InputError, match="Too few samples"):
-        Trainer(Window(toy_project(tmp_path, users=1), DAY.replace(day=1)), "din")
+        Trainer(DayWindow(toy_project(tmp_path, users=1), DAY.replace(day=1)), "din")
 
 
 def test_dices_moments_are_those_of_the_final_weights(tmp_path):
-    trainer = Trainer(Window(toy_project(tmp_path, learning_rate=1e-9, embedding_learning_rate=1e-9), DAY), "base")
+    trainer = Trainer(DayWindow(toy_project(tmp_path, learning_rate=1e-9, embedding_learning_rate=1e-9), DAY), "base")
     model = trainer.learner.model
     for _ in range(3):
         trainer.learner.epoch(trainer.validation)

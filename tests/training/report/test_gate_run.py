@@ -17,8 +17,7 @@ from dinflow.pipeline.gate import gate, report_of
 from dinflow.registry.versions import Registry
 from dinflow.settings import load_settings
 from dinflow.training.data.gate_rows import gate_rows, sample_rows
-from dinflow.training.data.sample_rows import Span
-from dinflow.training.data.window import Window
+from dinflow.training.data.window import DayWindow, Span
 from dinflow.training.life_cycle.lineage import work_fingerprint
 from tests.registry.store import add_version, move_in_mlflow
 from tests.training import toy_lake
@@ -50,7 +49,7 @@ class Project:
         store, self.folder = load_settings(config), folder
         toy = toy_project(folder, sampled=sampled)
         self.settings = toy.model_copy(update={"name": store.name, "models": ["din", "dien", "base"]})
-        self.registry, self.window = Registry(self.settings), Window(self.settings, DAY)
+        self.registry, self.window = Registry(self.settings), DayWindow(self.settings, DAY)
 
     def add(self, model, day=DAY.day, skill=0.4, **tags):
         source = self.folder / uuid4().hex
@@ -174,7 +173,7 @@ def test_a_skip_makes_no_run(project):
 
 @pytest.mark.parametrize("sampled", [False, True])
 def test_the_sample_of_a_day_is_bounded_and_repeats(tmp_path, sampled):
-    window = Window(toy_project(tmp_path, sampled=sampled), DAY)
+    window = DayWindow(toy_project(tmp_path, sampled=sampled), DAY)
     everything, _ = sample_rows(window, TODAY, 10**6)
     (first, labels), (again, _) = (sample_rows(window, TODAY, 90) for _ in range(2))
     assert first.equals(again)
