@@ -65,11 +65,8 @@ class RankerModel(PythonModel):
         return np.asarray(self._call(self._graph.duel, self._flat(self._columns(request)), weights))
 
     def _call(self, function: Any, *arguments: Any) -> Any:
-        """Calling the function itself would check and cast each argument, which takes as long as 80 candidates."""
-        tf, (graph,) = self._tf, function.concrete_functions
-        tensors = [*map(tf.constant, tf.nest.flatten(arguments)), *graph.captured_inputs]
-        results = tf.raw_ops.StatefulPartitionedCall(args=tensors, Tout=[each.dtype for each in graph.outputs], f=graph)
-        return tf.nest.pack_sequence_as(graph.structured_outputs, results)
+        (graph,) = function.concrete_functions
+        return graph(*self._tf.nest.map_structure(self._tf.constant, arguments))
 
     def _columns(self, requests: pd.DataFrame) -> Columns:
         """With every optional column, and histories that agree in length."""

@@ -49,7 +49,7 @@ def read_files(spark: SparkSession, files: list[SourceFile], layout: Layout, gro
     reader = reader if encoding == "utf-8" else reader.option("encoding", encoding)
     if layout.format == "json":
         return read_json(spark, reader, files, table, asked.section)
-    return read_csv(reader, files, layout, group, table, asked.wanted)
+    return read_csv(spark, reader, files, layout, group, table, asked.section)
 
 
 def _is_binary(name: str, stored: dict[str, str]) -> bool:

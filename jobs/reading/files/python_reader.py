@@ -1,16 +1,18 @@
 """Read files with Python on Spark's workers, for the forms that Spark's own readers refuse or cut short."""
 
 from collections.abc import Callable, Iterable, Iterator
+from itertools import batched
 from urllib.parse import quote
 
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import types as T
 
-from dinflow.jobs.reading.files.columns import FILE
+from dinflow.jobs.reading.files.columns import FILE, MALFORMED
 from dinflow.lake.input_files import SourceFile
 
 Reader = Callable[[SourceFile], Iterable[pa.RecordBatch]]
+BATCH_ROWS = 10_000
 
 
 def read_in_python(spark: SparkSession, files: list[SourceFile], read: Reader, schema: T.StructType) -> DataFrame:
@@ -23,6 +25,12 @@ def read_in_python(spark: SparkSession, files: list[SourceFile], read: Reader, s
 
     places = spark.range(len(files), numPartitions=len(files))
     return places.mapInArrow(batches, T.StructType([*schema, T.StructField(FILE, T.StringType())]))
+
+
+def text_batches(rows: Iterable[list[str | None]], names: list[str]) -> Iterator[pa.RecordBatch]:
+    """Each row has a value for each name, and then for MALFORMED."""
+    for some in batched(rows, BATCH_ROWS, strict=False):
+        yield pa.record_batch([pa.array(each, pa.string()) for each in zip(*some, strict=True)], [*names, MALFORMED])
 
 
 def uri_of(file: SourceFile) -> str:

@@ -23,6 +23,7 @@ def ids(project):
 def test_escaped_quotes_floats_and_several_objects_on_a_line(spark, tmp_path):
     project = Project(spark, tmp_path, {"max_rejected": 0})
     project.write("escaped.csv", f'user,item,time\na,"12\\" vinyl, red",{NOON}\n')
+    project.write("mixed.csv", f'Export\nuser,item,time\nf,"a\\b \\"c\\", ""d""",{NOON}\ng,5\\" disc,{NOON}\n')
     project.write("doubled.csv", f'user,item,time,folder\nb,"7"" single",{NOON},"C:\\"\n')
     project.write("floats.csv", f"user,item,time\n17850.0,1.50,{NOON}\n17850,1.0E7,{NOON}\n")
     objects = [json.dumps({"user": user, "item": 7, "time": NOON}) for user in "cde"]
@@ -30,6 +31,7 @@ def test_escaped_quotes_floats_and_several_objects_on_a_line(spark, tmp_path):
     assert ids(project) == [
         *[("17850", "1.50"), ("17850", "10000000"), ("a", '12" vinyl, red'), ("b", '7" single')],
         *((user, "7") for user in "cde"),
+        *[("f", 'a\\b "c", "d"'), ("g", '5" disc')],
     ]
 
 
