@@ -22,7 +22,7 @@ from sklearn.metrics import roc_auc_score
 
 from benchmarks.flat_set import encode, flat_settings
 from dinflow.settings import load_settings
-from dinflow.settings.learning import Training
+from dinflow.settings.learning import TrainingSettings
 from dinflow.training.data.statistics import ItemStatistics
 from dinflow.training.data.window import DayWindow
 from dinflow.training.fit import learner
@@ -51,7 +51,7 @@ def changed(variant: str) -> AbstractContextManager[Any]:
 
 def lake_curve(source: str, model: str, training: dict[str, Any]) -> list[float]:
     config, _, day = source.rpartition("@")
-    settings = load_settings(Path(config)).model_copy(update={"training": Training.model_validate(training)})
+    settings = load_settings(Path(config)).model_copy(update={"training": TrainingSettings.model_validate(training)})
     trainer, curve = Trainer(DayWindow(settings, date.fromisoformat(day)), model), []
     trainer.fit(lambda _, figures: curve.append(figures["validation_auc"]))
     return curve
@@ -86,7 +86,7 @@ def main() -> None:
     parser.add_argument("sources", nargs="+")
     parser.add_argument("--variants", nargs="+", default=["default", *INPUTS, "averaging"])
     parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
-    parser.add_argument("--epochs", type=int, default=Training().max_epochs)
+    parser.add_argument("--epochs", type=int, default=TrainingSettings().max_epochs)
     given = parser.parse_args()
     tasks = product([given.model], [given.epochs], given.seeds, given.variants, given.sources)
     # A new process for each, because TensorFlow finds a compiled step again only in the same state.

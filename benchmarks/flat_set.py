@@ -12,7 +12,7 @@ from dinflow.settings import Settings
 from dinflow.training.data.blocks import Block, blocks
 from dinflow.training.data.dated_tables import DatedTable
 from dinflow.training.data.features import Features
-from dinflow.training.data.id_counts import Census
+from dinflow.training.data.id_counts import IdCounts
 from dinflow.training.data.requests import Histories, Requests
 
 
@@ -24,10 +24,10 @@ def flat_settings(training: dict[str, object]) -> Settings:
     )
 
 
-def encode(settings: Settings, train: pa.Table, test: pa.Table) -> tuple[Features, Census, list[Block]]:
+def encode(settings: Settings, train: pa.Table, test: pa.Table) -> tuple[Features, IdCounts, list[Block]]:
     """The vocabulary comes from `train`. The blocks are `train` and `test`."""
     parts = [as_requests(table) for table in (train, test)]
-    census = Census(parts[:1], 0)
+    census = IdCounts(parts[:1], 0)
     features = Features(settings, census, DatedTable(_catalogue(pa.concat_tables([train, test]))), DatedTable(), None)
     return features, census, [next(blocks([part], features)) for part in parts]
 

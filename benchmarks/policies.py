@@ -8,7 +8,7 @@ from functools import partial
 import pandas as pd
 from scipy import stats
 
-from dinflow.simulator.life_cycle import Size, Trial, summary
+from dinflow.simulator.life_cycle import SimulationSize, SimulationRun, summary
 from dinflow.simulator.policies import POLICIES
 from dinflow.simulator.settings import site_settings
 
@@ -26,7 +26,7 @@ def main() -> None:
     parser.add_argument("--rivals", nargs="*", default=["linucb", "dn"])
     given, rows = parser.parse_args(), []
     for seed in given.seeds:
-        trial = Trial(site_settings(None), seed, Size())
+        trial = SimulationRun(site_settings(None), seed, SimulationSize())
         for policy in given.policies:
             name, brace, options = policy.partition("{")
             served = trial.run(partial(POLICIES[name], **json.loads(brace + options or "{}")))

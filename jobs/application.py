@@ -11,11 +11,11 @@ from pyspark.sql import SparkSession
 
 from dinflow.core.days import now_ms
 from dinflow.core.errors import DinflowError
-from dinflow.jobs.build import build_lake, sole_writer
+from dinflow.jobs.build import build_lake, locked_lake
 from dinflow.jobs.check.job import check_input
 from dinflow.jobs.maintenance.retention import remove_old_days
 from dinflow.jobs.maintenance.retraction import Retraction, retract
-from dinflow.jobs.plan.day_choice import Order
+from dinflow.jobs.plan.day_choice import WantedDays
 from dinflow.jobs.plan.freshness import days_if_fresh
 from dinflow.jobs.samples.export import export_samples
 from dinflow.jobs.transitions.cutoff import cutoff_if_fresh
@@ -38,7 +38,7 @@ def _run(settings: Settings, arguments: Namespace) -> dict[str, Any]:
     if arguments.command == "check":
         return check_input(session.getOrCreate(), settings)
     if arguments.command == "forget":
-        with sole_writer(session.getOrCreate(), settings):
+        with locked_lake(session.getOrCreate(), settings):
             return {}
     if arguments.command == "retention":
         return {"days": [day.isoformat() for day in remove_old_days(session.getOrCreate(), settings, arguments.day)]}
@@ -49,7 +49,7 @@ def _run(settings: Settings, arguments: Namespace) -> dict[str, Any]:
         when = arguments.day, arguments.until
         cutoff = cutoff_if_fresh(settings, Lake.of(settings).manifest(), *when)
         return {"cutoff": cutoff or build_transitions(session.getOrCreate(), settings, *when)}
-    order = Order(arguments.first, arguments.day, for_training=arguments.command == "build")
+    order = WantedDays(arguments.first, arguments.day, for_training=arguments.command == "build")
     days = days_if_fresh(settings, Lake.of(settings).manifest(), order)
     days = days or build_lake(session.getOrCreate(), settings, order)
     if arguments.command == "recommend":
@@ -62,12 +62,12 @@ def _run(settings: Settings, arguments: Namespace) -> dict[str, Any]:
 
 def _recommend(spark: SparkSession, settings: Settings, day: date, arguments: Namespace) -> dict[str, Any]:
     # Imported here, because the other commands need no MLflow.
-    from dinflow.jobs.recommend.job import Recommender, default_out
+    from dinflow.jobs.recommend.job import BatchRecommender, default_out
     from dinflow.registry.versions import Registry
 
     registry = Registry(settings)
     top, out = arguments.top or settings.recommend.top, arguments.out or default_out(settings, day)
-    return Recommender(spark, registry).run(registry.champion(), day, top, out)
+    return BatchRecommender(spark, registry).run(registry.champion(), day, top, out)
 
 
 def main() -> int:

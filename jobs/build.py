@@ -7,12 +7,12 @@ from datetime import date
 from pyspark.sql import DataFrame, SparkSession
 
 from dinflow.core.days import now_ms
-from dinflow.jobs.ingest.forgotten_filter import KeepOut
+from dinflow.jobs.ingest.forgotten_filter import ForgottenFilter
 from dinflow.jobs.ingest.job import ingest, write_events
 from dinflow.jobs.ingest.snapshots import add_snapshot, known_from
 from dinflow.jobs.maintenance.forget import forget_pending
 from dinflow.jobs.plan import freshness
-from dinflow.jobs.plan.day_choice import Order, choose_days
+from dinflow.jobs.plan.day_choice import WantedDays, choose_days
 from dinflow.jobs.plan.unfinished_files import blaming_unfinished_files, require_finished_files
 from dinflow.jobs.reading.catalogue import read_catalogue
 from dinflow.jobs.samples.job import extend_samples
@@ -23,9 +23,9 @@ from dinflow.lake.storage import Lake
 from dinflow.settings import Settings
 
 
-def build_lake(spark: SparkSession, settings: Settings, order: Order) -> list[date]:
+def build_lake(spark: SparkSession, settings: Settings, order: WantedDays) -> list[date]:
     """Returns the days of the order that have events."""
-    with sole_writer(spark, settings) as lake:
+    with locked_lake(spark, settings) as lake:
         before = lake.manifest()
         if (fresh := freshness.days_if_fresh(settings, before, order)) is not None:
             return fresh
@@ -35,7 +35,7 @@ def build_lake(spark: SparkSession, settings: Settings, order: Order) -> list[da
 
 
 @contextmanager
-def sole_writer(spark: SparkSession, settings: Settings) -> Iterator[Lake]:
+def locked_lake(spark: SparkSession, settings: Settings) -> Iterator[Lake]:
     """The lake under its lock, rid of what a killed job left and of the users who are to be forgotten."""
     lake = Lake.of(settings)
     with lock(settings, "lake"), job(spark, settings):
@@ -66,7 +66,7 @@ def update_lake(
     with blaming_unfinished_files(settings):
         stamps, catalogues = _changed_catalogues(spark, settings, before)
         manifest, unwritten = ingest(spark, lake, before, settings)
-        manifest = dated(manifest, before, settings, started)
+        manifest = with_day_states(manifest, before, settings, started)
         chosen = choose(manifest.retained_days())
         if unwritten:
             manifest = write_events(lake, manifest, *unwritten)
@@ -85,14 +85,14 @@ def update_lake(
     return manifest, chosen
 
 
-def dated(manifest: Manifest, before: Manifest, settings: Settings, now: int) -> Manifest:
+def with_day_states(manifest: Manifest, before: Manifest, settings: Settings, now: int) -> Manifest:
     """With each day's fingerprint, whether its labels are final, and when it last changed."""
     open_from, days = freshness.open_from(settings, manifest, now), {}
     # Other columns make other digests of the same events.
     compared = {"events", "positives"} | (
         {"digest"} if before.stamps.get("events") == manifest.stamps["events"] else set()
     )
-    for day, totals in freshness.chain(manifest, settings).items():
+    for day, totals in freshness.chained_fingerprints(manifest, settings).items():
         old = before.days.get(day)
         same = old and old.model_dump(include=compared) == totals.model_dump(include=compared)
         changed = old.changed if old and same else now
@@ -113,5 +113,5 @@ def _changed_catalogues(
             stamps |= current
             changed[section] = read_catalogue(spark, table, section, settings=settings) if table else None
     if profiles := changed.get("users"):
-        changed["users"] = KeepOut(spark, settings).others(profiles, "id")
+        changed["users"] = ForgottenFilter(spark, settings).others(profiles, "id")
     return stamps, changed

@@ -54,11 +54,11 @@ def demo(config: Config = DEMO_CONFIG) -> None:
     from dinflow.core.java import java_environment
     from dinflow.simulator.demo_project import DEMO_DAYS, write_demo_project
     from dinflow.stack.airflow_home import AirflowHome
-    from dinflow.stack.run_dag_once import Outcome, rehearse
+    from dinflow.stack.run_dag_once import TaskResult, run_dags_once
 
     started = time.monotonic()
 
-    def show(outcome: Outcome) -> None:
+    def show(outcome: TaskResult) -> None:
         minutes, seconds = divmod(round(time.monotonic() - started), 60)
         _say(f"  {minutes}:{seconds:02}  {outcome.day}  {outcome.task} done")
 
@@ -70,7 +70,7 @@ def demo(config: Config = DEMO_CONFIG) -> None:
         f"Running the Airflow DAG {home.dag_id} for {DEMO_DAYS[0]} to {DEMO_DAYS[-1]}, and then DRN's major update. "
         "That takes a few minutes."
     )
-    rehearse(home, {"daily": DEMO_DAYS, "drn": DEMO_DAYS[-1:]}, show)
+    run_dags_once(home, {"daily": DEMO_DAYS, "drn": DEMO_DAYS[-1:]}, show)
     status(config, False)
     # `make demo` activates no environment, so the bare command may not be on PATH.
     program = ["dinflow"] if shutil.which("dinflow") else [str(Path(sys.executable).with_name("dinflow"))]

@@ -9,7 +9,7 @@ from rich.filesize import decimal
 from rich.table import Column, Table
 
 from dinflow.cli.options import console
-from dinflow.pipeline.maintenance.status import Standing, Status
+from dinflow.pipeline.maintenance.status import ModelStatus, Status
 from dinflow.registry.promotions import pause_notice
 from dinflow.registry.versions import Policy, command
 
@@ -59,14 +59,14 @@ def _space(parts: dict[str, int]) -> str:
     return f"Space: {decimal(sum(parts.values()))}{f' ({named})' if named else ''}. {advice}"
 
 
-def _show_tables(standing: Standing, zone: ZoneInfo) -> None:
+def _show_tables(standing: ModelStatus, zone: ZoneInfo) -> None:
     if standing.versions:
         console.print(_versions(standing, zone))
     if standing.promotions:
         console.print(_promotions(standing, zone))
 
 
-def _versions(status: Standing, zone: ZoneInfo) -> Table:
+def _versions(status: ModelStatus, zone: ZoneInfo) -> Table:
     aliases = {"@champion": status.champion, "@challenger": status.challenger}
     numbers = {alias: version.version for alias, version in aliases.items() if version}
     newest = {version.version for version in status.versions[-NEWEST_VERSIONS:]}
@@ -84,7 +84,7 @@ def _versions(status: Standing, zone: ZoneInfo) -> Table:
     return table
 
 
-def _promotions(status: Standing, zone: ZoneInfo) -> Table:
+def _promotions(status: ModelStatus, zone: ZoneInfo) -> Table:
     shown = status.promotions[-NEWEST_RECORDS:]
     columns = Column("time", no_wrap=True), Column("by"), Column("what and why", overflow="fold")
     table = _table("Promotions", len(shown), len(status.promotions), *columns)

@@ -45,7 +45,7 @@ class Impression(BaseModel):
     """The items that the duel's explorer gave."""
 
 
-class Clicks(BaseModel):
+class ClickRecord(BaseModel):
     request: str
     time: int
     clicked: list[str]

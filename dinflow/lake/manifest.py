@@ -47,7 +47,7 @@ class Day(BaseModel):
     """Measured once the day has samples."""
 
 
-class Crowd(NamedTuple):
+class UserCounts(NamedTuple):
     """Who and what a day's events are of."""
 
     users: int
@@ -64,11 +64,11 @@ class Partition(BaseModel):
     folder: str
     fingerprint: str = ""
     """Of samples and tails: the fingerprint that the last day had when they were built."""
-    crowds: dict[date, Crowd] = {}
+    crowds: dict[date, UserCounts] = {}
     """Of samples."""
 
 
-class Span(BaseModel):
+class TimeRange(BaseModel):
     """The earliest and the latest time in a file, in epoch milliseconds."""
 
     first: int
@@ -84,7 +84,7 @@ class Source(BaseModel):
     """What the lake's rows from this reading of the file hold in their column `source`. It starts with `file_key`."""
     rows: int = 0
     rejected: int = 0
-    span: Span | None = None
+    span: TimeRange | None = None
     origin: Origin = "events"
     kept: int = 0
     """Rows in the lake that the file held once and holds no more."""

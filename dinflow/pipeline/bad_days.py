@@ -25,7 +25,7 @@ BOT_SHARE = 0.3
 
 
 @dataclass(frozen=True)
-class Figures:
+class DayFigures:
     day: date
     events: int
     positives: int
@@ -70,10 +70,10 @@ def refuse_bad_days(settings: Settings, manifest: Manifest, champion: Version | 
     )
 
 
-def daily_figures(manifest: Manifest) -> list[Figures]:
+def daily_figures(manifest: Manifest) -> list[DayFigures]:
     crowds = {day: crowd for part in manifest.samples for day, crowd in part.crowds.items()}
     return [
-        Figures(
+        DayFigures(
             day,
             totals.events,
             totals.positives,
@@ -89,7 +89,7 @@ def daily_figures(manifest: Manifest) -> list[Figures]:
 
 
 def bad_days(
-    days: list[Figures],
+    days: list[DayFigures],
     vouched_for: Callable[[date], bool],
     kept_share: Callable[[date], float],
     fully_from: date = date.min,
@@ -98,7 +98,7 @@ def bad_days(
 
     Those before `fully_from` are checked only for repeats and bots.
     """
-    good: list[Figures] = []
+    good: list[DayFigures] = []
     bad = {}
     for today in days:
         usual, kept, faults = _usual(good), kept_share(today.day), []
@@ -113,7 +113,7 @@ def bad_days(
     return bad
 
 
-def _usual(good: list[Figures]) -> list[Figures]:
+def _usual(good: list[DayFigures]) -> list[DayFigures]:
     usual, events = [], 0
     for figures in reversed(good[-MOST_DAYS:]):
         usual.append(figures)
@@ -123,7 +123,7 @@ def _usual(good: list[Figures]) -> list[Figures]:
     return usual
 
 
-def _faults(today: Figures, usual: list[Figures], kept_share: float) -> list[str]:
+def _faults(today: DayFigures, usual: list[DayFigures], kept_share: float) -> list[str]:
     """`usual` is newest first."""
     if len(usual) < FEWEST_DAYS:
         return []
@@ -154,7 +154,7 @@ def _faults(today: Figures, usual: list[Figures], kept_share: float) -> list[str
     return faults
 
 
-def _repeats(today: Figures, usual: list[Figures]) -> Iterator[str]:
+def _repeats(today: DayFigures, usual: list[DayFigures]) -> Iterator[str]:
     """A copy of an event has the first in its history, label and all. So this needs no earlier day."""
     kinds = (
         ("quick_repeats", QUICK_REPEATS, "within two seconds, as when they are logged twice"),
@@ -171,7 +171,7 @@ def _repeats(today: Figures, usual: list[Figures]) -> Iterator[str]:
             return
 
 
-def _bot(today: Figures, usual: list[Figures]) -> Iterator[str]:
+def _bot(today: DayFigures, usual: list[DayFigures]) -> Iterator[str]:
     shares = [each.traffic.busiest_user / each.events for each in usual if each.traffic]
     if today.traffic and today.users >= ENOUGH_USERS and len(shares) >= FEWEST_DAYS:
         count = today.traffic.busiest_user
@@ -179,7 +179,7 @@ def _bot(today: Figures, usual: list[Figures]) -> Iterator[str]:
             yield f"one user has {count / today.events:.0%} of the events, against {_range(shares, '{:.0%}')}"
 
 
-def _missing_hours(today: Figures, usual: list[Figures], kept_share: float) -> Iterator[str]:
+def _missing_hours(today: DayFigures, usual: list[DayFigures], kept_share: float) -> Iterator[str]:
     hours: list[float] = [each.traffic.hours for each in usual if each.traffic]
     if today.traffic and len(hours) >= FEWEST_DAYS and min(each.users for each in usual) >= ENOUGH_USERS:
         covered = today.traffic.hours + 24 * (1 - kept_share)

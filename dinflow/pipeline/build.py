@@ -3,7 +3,7 @@
 from datetime import date
 from pathlib import Path
 
-from dinflow.jobs.plan.day_choice import Order
+from dinflow.jobs.plan.day_choice import WantedDays
 from dinflow.jobs.plan.freshness import days_if_fresh
 from dinflow.jobs.transitions.cutoff import cutoff_if_fresh
 from dinflow.lake.storage import Lake
@@ -21,7 +21,7 @@ def build(config: Path, first: date | None, last: date | None) -> list[date]:
 
 def days_if_built(config: Path, first: date | None, last: date | None, for_training: bool = True) -> list[date] | None:
     settings = load_settings(config)
-    return days_if_fresh(settings, Lake.of(settings).manifest(), Order(first, last, for_training))
+    return days_if_fresh(settings, Lake.of(settings).manifest(), WantedDays(first, last, for_training))
 
 
 def build_transitions(config: Path, day: date | None, until: int | None) -> int:

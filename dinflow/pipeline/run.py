@@ -10,13 +10,13 @@ from dinflow.core.progress import working
 from dinflow.pipeline.build import build
 from dinflow.pipeline.gate import gate, report_of
 from dinflow.pipeline.train import train
-from dinflow.pipeline.workers import assist, joined
+from dinflow.pipeline.workers import assist, worker_group
 from dinflow.registry.promotions import Record
 from dinflow.registry.versions import Version
 from dinflow.settings import Settings, load_settings
 
 if TYPE_CHECKING:
-    from dinflow.training.fit.multi_worker import Team
+    from dinflow.training.fit.multi_worker import WorkerGroup
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ def run(
 ) -> list[DayResult]:
     """Build the lake once, then train and gate each day that has events. Finished work is skipped."""
     settings = load_settings(config)
-    with joined(settings) as team:
+    with worker_group(settings) as team:
         if team and team.rank:
             assist(settings, team, report)
             return []
@@ -43,7 +43,7 @@ def run(
 
 
 def _run_day(
-    settings: Settings, day: date, cold_day: date | None, team: Team | None, report: Callable[[str], None]
+    settings: Settings, day: date, cold_day: date | None, team: WorkerGroup | None, report: Callable[[str], None]
 ) -> DayResult:
     versions, started = [], datetime.now(UTC)
     for model in settings.models:

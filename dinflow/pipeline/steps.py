@@ -15,7 +15,7 @@ from dinflow.core.errors import DinflowError
 from dinflow.settings import Settings, load_settings
 
 
-class Done(TypedDict):
+class StepResult(TypedDict):
     summary: str
     page: str | None
     """In the MLflow UI."""
@@ -40,16 +40,16 @@ def spark_job(config: str, command: str, options: dict[str, object], master: str
     return asdict(submission(Path(config), command, options, master))
 
 
-def train(config: str, when: str | int, model: str, cold: bool = False) -> Done:
+def train(config: str, when: str | int, model: str, cold: bool = False) -> StepResult:
     """`when` is a day, or for DRN a cutoff in epoch milliseconds."""
     from dinflow.pipeline.train import train
 
     settings, day = load_settings(Path(config)), date.fromisoformat(when) if isinstance(when, str) else None
     version = train(settings, day or int(when), model, day if cold else None)
-    return _done(settings, f"{version}, AUC {version.auc:.4f}", version.run_id)
+    return _result(settings, f"{version}, AUC {version.auc:.4f}", version.run_id)
 
 
-def gate(config: str, when: str | int, cold: bool = False) -> Done:
+def gate(config: str, when: str | int, cold: bool = False) -> StepResult:
     from dinflow.pipeline.gate import gate, report_of
     from dinflow.registry.versions import Registry
     from dinflow.training.report.gate_run import RUN_TAG
@@ -62,23 +62,23 @@ def gate(config: str, when: str | int, cold: bool = False) -> Done:
     if report := report_of(settings, decision, registry.policy):
         print(f"The gate's report: {report}")
     judged = registry.client.get_model_version(registry.name, str(decision.version))
-    return _done(settings, decision.reason, judged.tags.get(RUN_TAG) or judged.run_id or "")
+    return _result(settings, decision.reason, judged.tags.get(RUN_TAG) or judged.run_id or "")
 
 
-def remove_old(config: str) -> Done:
+def remove_old(config: str) -> StepResult:
     from dinflow.lake.storage import Lake
     from dinflow.pipeline.maintenance.retention import remove_old_files, remove_old_versions
 
     settings = load_settings(Path(config))
     files = remove_old_files(settings, Lake.of(settings).manifest().horizon, False) if settings.retention.days else []
     versions = [str(each) for own in remove_old_versions(settings, False).values() for each in own]
-    return Done(summary=f"Removed {len(files):,} files, and {', '.join(versions) or 'no version'}.", page=None)
+    return StepResult(summary=f"Removed {len(files):,} files, and {', '.join(versions) or 'no version'}.", page=None)
 
 
-def _done(settings: Settings, summary: str, run_id: str) -> Done:
+def _result(settings: Settings, summary: str, run_id: str) -> StepResult:
     from dinflow.registry.versions import Registry
 
-    return Done(summary=summary, page=Registry(settings).page_of(run_id))
+    return StepResult(summary=summary, page=Registry(settings).page_of(run_id))
 
 
 def _main(name: str, arguments: str, answer: str) -> int:

@@ -11,11 +11,11 @@ from dinflow.training.runtime import start_tensorflow
 if TYPE_CHECKING:
     from dinflow.registry.versions import Version
     from dinflow.training.data.window import Window
-    from dinflow.training.fit.multi_worker import Team
+    from dinflow.training.fit.multi_worker import WorkerGroup
 
 
 def train(
-    settings: Settings, when: date | int, model: str, cold_day: date | None = None, team: Team | None = None
+    settings: Settings, when: date | int, model: str, cold_day: date | None = None, team: WorkerGroup | None = None
 ) -> Version:
     """Train a ranker for a day, or DRN up to a cutoff, unless that version exists.
 

@@ -11,19 +11,19 @@ from dinflow.settings import Settings
 from dinflow.training.runtime import start_tensorflow
 
 if TYPE_CHECKING:
-    from dinflow.training.fit.multi_worker import Team
+    from dinflow.training.fit.multi_worker import WorkerGroup
 
 
 @contextmanager
-def joined(settings: Settings) -> Iterator[Team | None]:
+def worker_group(settings: Settings) -> Iterator[WorkerGroup | None]:
     """The workers that TF_CONFIG names, if it is set. On leaving, the leader lets the others go."""
     if not os.environ.get("TF_CONFIG"):
         yield None
         return
     start_tensorflow(settings.home)
-    from dinflow.training.fit.multi_worker import Team
+    from dinflow.training.fit.multi_worker import WorkerGroup
 
-    team = Team()
+    team = WorkerGroup()
     try:
         yield team
     except InputError:
@@ -33,7 +33,7 @@ def joined(settings: Settings) -> Iterator[Team | None]:
     team.dismiss()
 
 
-def assist(settings: Settings, team: Team, report: Callable[[str], None]) -> None:
+def assist(settings: Settings, team: WorkerGroup, report: Callable[[str], None]) -> None:
     """Take part in each training that the leader orders."""
     from dinflow.registry.versions import Registry
     from dinflow.training.data.window import DayWindow

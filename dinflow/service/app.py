@@ -13,7 +13,7 @@ from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from dinflow.service.recommender import Recommender
-from dinflow.service.schemas import MAX_BODY_BYTES, Answer, Ask, Feedback, Health, Receipt, Refusal
+from dinflow.service.schemas import MAX_BODY_BYTES, Answer, RecommendRequest, Feedback, Health, Receipt, Refusal
 
 TIMED = ("/recommend", "/feedback")
 FAULTS_SHOWN = 10
@@ -35,7 +35,7 @@ def create_app(recommender: Recommender, token: str | None, host: str) -> FastAP
     guarded = [Depends(authorise)] if token else []
 
     @app.post("/recommend", dependencies=guarded, response_model_exclude_none=True)
-    def recommend(ask: Ask) -> Answer:
+    def recommend(ask: RecommendRequest) -> Answer:
         """The best items for a user. The answer is logged as an impression, unless `record` is false."""
         return recommender.recommend(ask)
 

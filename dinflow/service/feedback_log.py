@@ -15,10 +15,10 @@ from threading import Lock
 
 from pydantic import TypeAdapter, ValidationError
 
-from dinflow.lake.feedback import Clicks, Impression
+from dinflow.lake.feedback import ClickRecord, Impression
 
 REQUEST_ID = re.compile(r"(\d{8}T\d\d-[0-9a-f]{8})-([0-9a-f]{1,12})-[0-9a-f]{16}")
-_LINE: TypeAdapter[Impression | Clicks] = TypeAdapter(Impression | Clicks)
+_LINE: TypeAdapter[Impression | ClickRecord] = TypeAdapter(Impression | ClickRecord)
 
 
 class FeedbackLog:
@@ -35,7 +35,7 @@ class FeedbackLog:
             self._write(file, impression)
         return impression
 
-    def add_clicks(self, clicks: Clicks) -> None:
+    def add_clicks(self, clicks: ClickRecord) -> None:
         """Once this returns, the line and its impression's survive a loss of power too."""
         with self._lock:
             self._write(self._open(clicks.time), clicks)
@@ -56,7 +56,7 @@ class FeedbackLog:
             return found if secrets.compare_digest(found.request, request_id) else None
         return None
 
-    def since(self, time: int) -> Iterator[Impression | Clicks]:
+    def since(self, time: int) -> Iterator[Impression | ClickRecord]:
         """Hour by hour, from the start of that time's."""
         for path in sorted(path for path in self._folder.glob("*.jsonl") if path.name >= _hour(time)):
             with path.open("rb") as lines:
@@ -75,7 +75,7 @@ class FeedbackLog:
             self._file = FileIO(self._path(self._name), "x")
         return self._file
 
-    def _write(self, file: FileIO, record: Impression | Clicks) -> None:
+    def _write(self, file: FileIO, record: Impression | ClickRecord) -> None:
         line = record.model_dump_json(exclude_defaults=True).encode() + b"\n"
         try:
             if file.write(line) != len(line):

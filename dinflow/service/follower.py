@@ -12,7 +12,7 @@ from dinflow.registry.versions import Registry, Version
 from dinflow.service.forgotten_users import ForgottenUsers
 from dinflow.service.lake_view import LakeView, edition_of
 from dinflow.service.loaded_model import LoadedDrn, LoadedRanker
-from dinflow.service.recent import Recent
+from dinflow.service.recent import RecentBehaviours
 from dinflow.training.gate.scoring import brief
 
 POLL_SECONDS = 2
@@ -29,7 +29,7 @@ class Follower:
         self._load = LoadedDrn if registry.policy == "drn" else LoadedRanker
         champion = registry.champion()
         self._manifest = self._store.manifest()
-        self.lake, self.recent = LakeView(registry.settings, self._manifest), Recent(registry.settings)
+        self.lake, self.recent = LakeView(registry.settings, self._manifest), RecentBehaviours(registry.settings)
         self.forgotten = ForgottenUsers(registry.settings, self.recent.forget)
         try:
             self.model = self._load(registry, champion)

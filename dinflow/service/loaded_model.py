@@ -29,7 +29,7 @@ class LoadedRanker:
         self.version, self._settings = version, registry.settings
         self._model = load_model(registry.uri(version))
         self._columns = set(self._model.metadata.get_input_schema().input_names())
-        for request in _rehearsals(self._settings.samples.history):
+        for request in _warm_up_requests(self._settings.samples.history):
             if fault := standards_of(registry.settings, registry.policy).fault(self._scores(request)):
                 raise DinflowError(fault)
 
@@ -62,7 +62,7 @@ class LoadedDrn(LoadedRanker):
         self._network = self._model.unwrap_python_model()
         self._minor = MinorUpdate(self._network.weights(), self._settings.drn, np.random.default_rng())
         self._name, self._lock = secrets.token_hex(4), Lock()
-        self.rank(_rehearsals(1)[0], 1, None, explore=True)
+        self.rank(_warm_up_requests(1)[0], 1, None, explore=True)
 
     def rank(self, request: Request, top: int, shares: np.ndarray | None, explore: bool) -> Ranked:
         with self._lock:
@@ -92,7 +92,7 @@ def _best(scores: np.ndarray, top: int) -> Ranked:
     return Ranked(places.tolist(), scores[places].tolist())
 
 
-def _rehearsals(history: int) -> list[Request]:
+def _warm_up_requests(history: int) -> list[Request]:
     """One for each path and shape, so that no caller waits for compiling."""
     return [
         {"user_id": "", "candidates": ["?"] * candidates}

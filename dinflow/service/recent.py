@@ -23,7 +23,7 @@ class Served(NamedTuple):
     request: str
 
 
-class Recent:
+class RecentBehaviours:
     def __init__(self, settings: Settings) -> None:
         self._settings, self._lock = settings, Lock()
         self._users: LRUCache[str, list[Served]] = LRUCache(MAX_BEHAVIOURS, lambda kept: 1 + len(kept))

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from dinflow.core.days import now_ms
-from dinflow.lake.feedback import Clicks, Impression, clicks_are_positives
+from dinflow.lake.feedback import ClickRecord, Impression, clicks_are_positives
 from dinflow.service.feedback_log import FeedbackLog
 from dinflow.service.follower import Follower
 from dinflow.service.lake_view import LakeView
 from dinflow.service.loaded_model import LoadedRanker, Ranked, Request
 from dinflow.service.metrics import Metrics
-from dinflow.service.schemas import Answer, Ask, Feedback, Item, Reason, Receipt, Refusal
+from dinflow.service.schemas import Answer, RecommendRequest, Feedback, Item, Reason, Receipt, Refusal
 from dinflow.settings.data import CANDIDATE, Kind
 from dinflow.signals.history import history_columns, taken_items
 
@@ -31,7 +31,7 @@ class Recommender:
             elif impression := self._log.impression(record.request):
                 self._recent.clicked(impression, record.clicked, record.time)
 
-    def recommend(self, ask: Ask) -> Answer:
+    def recommend(self, ask: RecommendRequest) -> Answer:
         model, lake, now = self.follower.model, self.follower.lake, now_ms()
         context = {name: value for name, value in ask.context.items() if value is not None}
         _check_kinds({name: [value] for name, value in ask.context.items()}, self._settings.events.context, "context")
@@ -86,7 +86,7 @@ class Recommender:
                 return Receipt(recorded=0)
             if now > impression.time + self._settings.events.attribution_ms:
                 raise Refusal(410, "That request is older than `events.attribution_minutes`, so its labels are final.")
-            self._log.add_clicks(Clicks(request=impression.request, time=now, clicked=new))
+            self._log.add_clicks(ClickRecord(request=impression.request, time=now, clicked=new))
             self._recent.clicked(impression, new, now)
         self.metrics.clicks.inc(len(new))
         self.metrics.minor_updates.inc(
@@ -95,7 +95,7 @@ class Recommender:
         return Receipt(recorded=len(new))
 
     def _candidates(
-        self, ask: Ask, lake: LakeView, taken: list[str], user: str | None
+        self, ask: RecommendRequest, lake: LakeView, taken: list[str], user: str | None
     ) -> tuple[dict[str, list[Any]], np.ndarray | None]:
         """The request's lists that have an entry for each candidate, and the shares of gathered ones."""
         kinds = {name.removeprefix(CANDIDATE): kind for name, kind in self._settings.candidate_columns.items()}

@@ -18,7 +18,7 @@ class Message(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, strict=True)
 
 
-class Ask(Message):
+class RecommendRequest(Message):
     user_id: Id
     top: int = Field(10, ge=1, le=MAX_TOP)
     candidates: Annotated[list[Id], Field(max_length=MAX_CANDIDATES, fail_fast=True)] | None = Field(

@@ -7,7 +7,7 @@ from pydantic import Field, PositiveInt
 from dinflow.settings.section import Section
 
 
-class Drn(Section):
+class DrnSettings(Section):
     every_hours: Literal[1, 2, 3, 4, 6, 8, 12, 24] = 24
     replay_events: PositiveInt = 200_000
     gone_after_hours: float = Field(48, gt=0, le=24 * 3650)

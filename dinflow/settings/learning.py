@@ -11,22 +11,22 @@ ModelName = Literal["base", "afm", "din", "dien"]
 MODEL_NAMES: tuple[str, ...] = get_args(ModelName)
 
 
-class Afm(Section):
+class AfmSettings(Section):
     attention_size: PositiveInt = 16
     attention_l2: float = Field(1e-5, ge=0)
 
 
-class Din(Section):
+class DinSettings(Section):
     softmax: bool = True
 
 
-class Dien(Section):
+class DienSettings(Section):
     evolution: Literal["augru", "agru", "aigru"] = "augru"
     attention: Literal["bilinear", "activation_unit"] = "bilinear"
     auxiliary_weight: float = Field(0.1, ge=0)
 
 
-class Training(Section):
+class TrainingSettings(Section):
     seed: int = Field(0, ge=0, lt=2**31)
     window_events: PositiveInt = 1_000_000
     cold_every_days: PositiveInt = 14
@@ -43,12 +43,12 @@ class Training(Section):
     activation: Literal["dice", "prelu"] = "dice"
     tower: list[PositiveInt] = Field([200, 80], min_length=1)
     attention_units: list[PositiveInt] = Field([80, 40], min_length=1)
-    afm: Afm = Afm()
-    din: Din = Din()
-    dien: Dien = Dien()
+    afm: AfmSettings = AfmSettings()
+    din: DinSettings = DinSettings()
+    dien: DienSettings = DienSettings()
 
 
-class Gate(Section):
+class GateSettings(Section):
     auc_margin: float = Field(0.005, ge=0)
     log_loss_margin: float = Field(0.005, ge=0)
     ranking_margin: float = Field(0.01, ge=0)

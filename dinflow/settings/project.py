@@ -9,8 +9,8 @@ from pydantic import AfterValidator, Field, ValidationInfo, field_validator
 
 from dinflow.core.days import day_end, day_start
 from dinflow.settings.data import CANDIDATE, Clicks, Events, Items, Kind, Samples, Users
-from dinflow.settings.drn import Drn
-from dinflow.settings.learning import Gate, ModelName, Training
+from dinflow.settings.drn import DrnSettings
+from dinflow.settings.learning import GateSettings, ModelName, TrainingSettings
 from dinflow.settings.operation import Databases, Recommend, Retention, Schedule, Spark
 from dinflow.settings.quality import Quality
 from dinflow.settings.section import Location, Section, beside_settings
@@ -28,10 +28,10 @@ class Settings(Section):
     samples: Samples = Samples()
     quality: Quality = Quality()
     models: list[ModelName] = Field(["din", "dien"], min_length=1)
-    training: Training = Training()
+    training: TrainingSettings = TrainingSettings()
     promotion: Literal["auto", "manual"] = "auto"
-    gate: Gate = Gate()
-    drn: Drn = Drn()
+    gate: GateSettings = GateSettings()
+    drn: DrnSettings = DrnSettings()
     recommend: Recommend = Recommend()
     schedule: Schedule = Schedule()
     spark: Spark = Spark()

@@ -10,12 +10,12 @@ from matplotlib.figure import Figure
 from dinflow.registry.store import Store
 from dinflow.settings import Settings
 from dinflow.settings.mlflow_address import redact
-from dinflow.simulator.life_cycle import Size, Trial, summary
+from dinflow.simulator.life_cycle import SimulationSize, SimulationRun, summary
 from dinflow.simulator.policies import POLICIES
 
 PLOT = "over_time.png"
 HOURS_A_POINT = 8
-FULL_SIZE = Size()
+FULL_SIZE = SimulationSize()
 
 
 @dataclass(frozen=True)
@@ -28,10 +28,10 @@ class Comparison:
 
 
 def compare_policies(
-    settings: Settings, seed: int, announce: Callable[[str], None], size: Size = FULL_SIZE
+    settings: Settings, seed: int, announce: Callable[[str], None], size: SimulationSize = FULL_SIZE
 ) -> Comparison:
     # First, so that a store that is down costs no simulation.
-    store, trial, served = Store(settings, settings.name), Trial(settings, seed, size), {}
+    store, trial, served = Store(settings, settings.name), SimulationRun(settings, seed, size), {}
     for name, new_policy in POLICIES.items():
         announce(name)
         served[name] = trial.run(new_policy)

@@ -10,7 +10,7 @@ from dinflow.core.days import DAY_MS, HOUR_MS
 from dinflow.settings import Settings
 from dinflow.simulator.policies.policy import HOURLY_STEPS, OFFLINE_STEPS, Policy
 from dinflow.simulator.site import SHOWN, Site
-from dinflow.simulator.site_log import Encoding, Journal
+from dinflow.simulator.site_log import Encoding, SiteLog
 from dinflow.training.metrics import list_quality
 
 ROUND_MS = HOUR_MS // 2
@@ -18,23 +18,23 @@ PRECISION_AT = 5
 
 
 @dataclass(frozen=True)
-class Size:
+class SimulationSize:
     users: int = 1500
     offline_days: int = 2
     online_days: int = 4
 
 
-class Trial:
+class SimulationRun:
     """Runs policies one after the other, each on a new copy of the same site."""
 
-    def __init__(self, settings: Settings, seed: int, size: Size) -> None:
+    def __init__(self, settings: Settings, seed: int, size: SimulationSize) -> None:
         self._settings, self._seed, self._size = settings, seed, size
         self._days = size.offline_days + size.online_days
         self._encoding = Encoding(settings, self._site().category)
 
     def run(self, new_policy: Callable[..., Policy]) -> pd.DataFrame:
         """A row for each request that the policy served."""
-        site, journal = self._site(), Journal(self._encoding, self._size.users, 24 * self._days)
+        site, journal = self._site(), SiteLog(self._encoding, self._size.users, 24 * self._days)
         logger, policy = (new(journal, self._settings, self._seed) for new in (Policy, new_policy))
         live_from, served = self._size.offline_days * DAY_MS, []
         for now in range(0, self._days * DAY_MS, ROUND_MS):

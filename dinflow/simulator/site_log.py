@@ -17,7 +17,7 @@ from dinflow.training.data.batches import whole_batch
 from dinflow.training.data.blocks import Block
 from dinflow.training.data.dated_tables import DatedTable
 from dinflow.training.data.features import Features
-from dinflow.training.data.id_counts import Census
+from dinflow.training.data.id_counts import IdCounts
 from dinflow.training.data.requests import Histories
 from dinflow.training.drn.counts import HourlyCounts
 from dinflow.training.drn.features import DrnFeatures
@@ -29,7 +29,7 @@ class Encoding:
 
     def __init__(self, settings: Settings, category: np.ndarray) -> None:
         ids = pa.array(map(str, range(len(category))))
-        self.census, often = Census([], 1), settings.training.min_count
+        self.census, often = IdCounts([], 1), settings.training.min_count
         self.census.items = Counter(dict.fromkeys(ids.to_pylist(), often))
         self.census.categories[0] = Counter(dict.fromkeys(DEVICES, often))
         catalogue = pa.table({"id": ids, "categories": [[CATEGORIES[each]] for each in category]})
@@ -56,7 +56,7 @@ class Round:
         return states.numpy(), actions.numpy()
 
 
-class Journal:
+class SiteLog:
     def __init__(self, encoding: Encoding, users: int, hours: int) -> None:
         self.encoding = encoding
         self._limits = encoding.features.history_limits

@@ -13,14 +13,14 @@ from dinflow.stack.airflow_home import AirflowHome
 
 
 @dataclass(frozen=True)
-class Outcome:
+class TaskResult:
     day: str
     task: str
     succeeded: bool
     message: str
 
 
-def rehearse(home: AirflowHome, days: dict[str, list[date]], on_task: Callable[[Outcome], None]) -> None:
+def run_dags_once(home: AirflowHome, days: dict[str, list[date]], on_task: Callable[[TaskResult], None]) -> None:
     """`days` has those of each DAG, by its kind. Stops after the first run that fails.
 
     The runs stay in Airflow's database, for the UI to show.
@@ -33,7 +33,7 @@ def rehearse(home: AirflowHome, days: dict[str, list[date]], on_task: Callable[[
         # Read to the end even after a failure, so that Airflow finishes recording the run.
         with child.stdout as lines:
             for line in lines:
-                outcome = Outcome(**json.loads(line))
+                outcome = TaskResult(**json.loads(line))
                 if outcome.succeeded:
                     on_task(outcome)
                 else:
@@ -52,7 +52,7 @@ def _run(runs: list[str]) -> None:
 
     def report(context: Any) -> None:
         error = context.get("exception")
-        outcome = Outcome(context["params"]["day"], context["task"].task_id, error is None, str(error or ""))
+        outcome = TaskResult(context["params"]["day"], context["task"].task_id, error is None, str(error or ""))
         print(json.dumps(asdict(outcome)), file=outcomes, flush=True)
 
     for name, day in (run.split(":") for run in runs):

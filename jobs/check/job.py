@@ -9,9 +9,9 @@ from pyspark.sql import functions as F
 
 from dinflow.core.errors import InputError
 from dinflow.jobs.check.leaks import catalogue_leaks, context_leaks
-from dinflow.jobs.ingest.attribution import is_unused_impression, settle
+from dinflow.jobs.ingest.attribution import is_unused_impression, label_and_deduplicate
 from dinflow.jobs.ingest.monitors import UNANSWERED
-from dinflow.jobs.ingest.new_files import take_in
+from dinflow.jobs.ingest.new_files import read_new_files
 from dinflow.jobs.plan.day_choice import MIN_EVENTS
 from dinflow.jobs.plan.freshness import catalogues
 from dinflow.jobs.plan.log_files import Files, input_files
@@ -34,8 +34,8 @@ SHOWN_FILES = 20
 def check_input(spark: SparkSession, settings: Settings) -> dict[str, Any]:
     with job(spark, settings):
         files = input_files(settings)
-        intake = take_in(spark, files, settings)
-        settled = settle(intake.events, settings, "feedback" in files.values()).cache()
+        intake = read_new_files(spark, files, settings)
+        settled = label_and_deduplicate(intake.events, settings, "feedback" in files.values()).cache()
         counts = _count(settled, settings)
         if not counts.events:
             raise InputError(f"{settings.events.path} holds no events. Add some, or mend `events.path`.")

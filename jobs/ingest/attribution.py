@@ -12,7 +12,7 @@ from dinflow.settings import Settings
 WHOLE = Window.unboundedPreceding, Window.unboundedFollowing
 
 
-def settle(rows: DataFrame, settings: Settings, served: bool) -> DataFrame:
+def label_and_deduplicate(rows: DataFrame, settings: Settings, served: bool) -> DataFrame:
     """Sets `label`, `known` and `duplicate`, which is true of every row that is not an event of its own.
 
     `known` is when the event enters histories, if that is not at its time. `served` says if the service logged any.

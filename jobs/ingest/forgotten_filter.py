@@ -13,7 +13,7 @@ from dinflow.settings import Settings
 BOUNDARIES = ('"', r"[,;|\t]|::", r"[^\w.@+-]")
 
 
-class KeepOut:
+class ForgottenFilter:
     def __init__(self, spark: SparkSession, settings: Settings, lists: list[str] | None = None) -> None:
         """By default, those of every list."""
         lists = lists or list(Forgotten(settings).lists().values())

@@ -8,8 +8,8 @@ from pyspark.sql import functions as F
 from dinflow.core.days import day_of, now_ms
 from dinflow.core.errors import InputError
 from dinflow.jobs.ingest.changed_files import Reread, without_replaced
-from dinflow.jobs.ingest.new_files import Intake, take_in
-from dinflow.jobs.ingest.rewrite import Revision, partitions_reached, revise
+from dinflow.jobs.ingest.new_files import NewFiles, read_new_files
+from dinflow.jobs.ingest.rewrite import RewrittenDays, partitions_reached, rewrite_days
 from dinflow.jobs.plan import freshness
 from dinflow.jobs.plan.log_files import input_files
 from dinflow.jobs.plan.source_names import following_moves, source_location, source_name
@@ -43,13 +43,13 @@ def starting_point(manifest: Manifest, settings: Settings, lake: Lake) -> Manife
 
 def ingest(
     spark: SparkSession, lake: Lake, manifest: Manifest, settings: Settings
-) -> tuple[Manifest, tuple[Intake, Revision] | None]:
+) -> tuple[Manifest, tuple[NewFiles, RewrittenDays] | None]:
     """The manifest with the days as they will be, and what must be written to make that true."""
     before = starting_point(manifest, settings, lake)
     files = freshness.unread_files(settings, before)
     if not files and freshness.is_settled(settings, before):
         return before, None
-    intake = take_in(spark, files, settings, before.sources)
+    intake = read_new_files(spark, files, settings, before.sources)
     readings = [(before.sources[name], now) for name, now in intake.sources.items() if name in before.sources]
     terms = {"excluded": settings.excluded, "clicks_are_positives": clicks_are_positives(settings)}
     read = {"sources": before.sources | intake.sources, "id_spellings": spellings_in_lake(settings)}
@@ -59,11 +59,11 @@ def ingest(
         stored = read_events(spark, lake, replaced).drop("duplicate")
         staying, counts = without_replaced(stored, rows, readings, labelled=settings.clicks is None)
         rows, manifest = rows.unionByName(staying), _with_counts(manifest, counts, settings)
-    revision = revise(spark, lake, manifest, settings, replaced, rows)
+    revision = rewrite_days(spark, lake, manifest, settings, replaced, rows)
     return revision.counted_in(manifest), (intake, revision)
 
 
-def write_events(lake: Lake, manifest: Manifest, intake: Intake, revision: Revision) -> Manifest:
+def write_events(lake: Lake, manifest: Manifest, intake: NewFiles, revision: RewrittenDays) -> Manifest:
     manifest, rejects = revision.write(lake, manifest), list(manifest.rejects)
     if any(source.rejected for source in intake.sources.values()):
         rows = intake.rejects

@@ -8,7 +8,7 @@ from pyspark.sql import functions as F
 
 from dinflow.core.errors import InputError
 from dinflow.core.fingerprint import fingerprint
-from dinflow.jobs.ingest.forgotten_filter import KeepOut
+from dinflow.jobs.ingest.forgotten_filter import ForgottenFilter
 from dinflow.jobs.plan.log_files import Files
 from dinflow.jobs.plan.source_names import source_name
 from dinflow.jobs.reading.events import accepted, rejected
@@ -17,12 +17,12 @@ from dinflow.jobs.reading.rejects import refuse_if_too_many, refuse_outright
 from dinflow.jobs.spark.event_columns import CLICK
 from dinflow.jobs.spark.paths import path_of
 from dinflow.lake.input_files import SourceFile
-from dinflow.lake.manifest import Origin, Source, Span
+from dinflow.lake.manifest import Origin, Source, TimeRange
 from dinflow.settings import Settings
 
 
 @dataclass(frozen=True)
-class Intake:
+class NewFiles:
     """The files that were read, parsed and counted."""
 
     parsed: DataFrame
@@ -32,7 +32,7 @@ class Intake:
     sources: dict[str, Source]
 
 
-def take_in(spark: SparkSession, files: Files, settings: Settings, known: dict[str, Source] | None = None) -> Intake:
+def read_new_files(spark: SparkSession, files: Files, settings: Settings, known: dict[str, Source] | None = None) -> NewFiles:
     """`known` has the files' earlier readings."""
     parsed = parse_files(spark, files, settings).cache()
     time = F.when(F.col("reason").isNull(), F.col("time"))
@@ -61,8 +61,8 @@ def take_in(spark: SparkSession, files: Files, settings: Settings, known: dict[s
         refuse_if_too_many(rejected(parsed.where(of_origin)), rejects, total, settings, origin)
     lookup = pa.table({"file": pa.array(keys, pa.string()), "source": pa.array(keys.values(), pa.string())})
     events = accepted(parsed).join(F.broadcast(spark.createDataFrame(lookup)), "file", "inner").drop("file")
-    keep_out = KeepOut(spark, settings)
-    return Intake(parsed, keep_out.events(events), keep_out.rejects(rejected(parsed)), sources)
+    keep_out = ForgottenFilter(spark, settings)
+    return NewFiles(parsed, keep_out.events(events), keep_out.rejects(rejected(parsed)), sources)
 
 
 def _source(file: SourceFile, name: str, origin: Origin, row: Row | None, earlier: Source | None) -> Source:
@@ -73,5 +73,5 @@ def _source(file: SourceFile, name: str, origin: Origin, row: Row | None, earlie
         source = source.model_copy(update=carried)
     if row is None:
         return source
-    span = None if row.first is None else Span(first=row.first, last=row.last)
+    span = None if row.first is None else TimeRange(first=row.first, last=row.last)
     return source.model_copy(update={"rows": row.rows, "rejected": row.rejected, "span": span})

@@ -6,7 +6,7 @@ from datetime import date, timedelta
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
-from dinflow.jobs.ingest.attribution import settle
+from dinflow.jobs.ingest.attribution import label_and_deduplicate
 from dinflow.jobs.ingest.monitors import UNANSWERED
 from dinflow.jobs.spark.event_store import count_days, count_rows, overlapping, read_events, write_partitions
 from dinflow.lake.manifest import Day, Manifest, Partition
@@ -15,7 +15,7 @@ from dinflow.settings import Settings
 
 
 @dataclass(frozen=True)
-class Revision:
+class RewrittenDays:
     """The days that change, whole."""
 
     events: DataFrame
@@ -39,9 +39,9 @@ def partitions_reached(manifest: Manifest, settings: Settings, ranges: list[tupl
     return overlapping(manifest.events, [(first - reach, last + reach) for first, last in ranges])
 
 
-def revise(
+def rewrite_days(
     spark: SparkSession, lake: Lake, manifest: Manifest, settings: Settings, replaced: list[Partition], rows: DataFrame
-) -> Revision:
+) -> RewrittenDays:
     """`rows`, which have no column `duplicate`, take the place of the partitions' own."""
     reach = _reach(manifest, settings)
     # Rows at the edge of a partition are joined again, so they need those beyond it, which are not written.
@@ -49,14 +49,14 @@ def revise(
     beyond = [part for part in overlapping(manifest.events, [(day, day) for day in edges]) if part not in replaced]
     if beyond:
         rows = rows.unionByName(read_events(spark, lake, beyond).drop("duplicate").where(F.col("day").isin(edges)))
-    events = settle(rows, settings, manifest.has_feedback).drop(UNANSWERED)
+    events = label_and_deduplicate(rows, settings, manifest.has_feedback).drop(UNANSWERED)
     for part in beyond:
         events = events.where(~F.col("day").between(part.first_day, part.last_day))
     events = events.cache()
     days = count_days(events)
     # A day may hold nothing but clicks, or excluded rows.
     sizes = count_rows(events) if reach or settings.excluded else {day: each.events for day, each in days.items()}
-    return Revision(events, days, sizes, replaced)
+    return RewrittenDays(events, days, sizes, replaced)
 
 
 def _reach(manifest: Manifest, settings: Settings) -> timedelta:

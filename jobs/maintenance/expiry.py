@@ -4,7 +4,7 @@ from datetime import date, timedelta
 from typing import NamedTuple
 
 from dinflow.core.errors import InputError
-from dinflow.jobs.plan.freshness import chain, reading_stamp
+from dinflow.jobs.plan.freshness import chained_fingerprints, reading_stamp
 from dinflow.lake.manifest import Manifest
 from dinflow.settings import Settings
 
@@ -22,7 +22,7 @@ def expiry(settings: Settings, manifest: Manifest, trained: date | None) -> Expi
     built = [day for day in manifest.built_days() if trained and day <= trained]
     if not settings.retention.days or not built:
         return Expiry([], manifest.horizon, [])
-    if manifest.stamps.get("events") != reading_stamp(settings) or chain(manifest, settings) != manifest.days:
+    if manifest.stamps.get("events") != reading_stamp(settings) or chained_fingerprints(manifest, settings) != manifest.days:
         raise InputError("The settings have changed since the lake was built. Bring it up to date first: dinflow run")
     wanted = built[-1] - timedelta(days=settings.retention.days - 1)
     needed = manifest.training_days(built[-1], max(settings.training.window_events, settings.drn.replay_events))[1][0]

@@ -6,7 +6,7 @@ from pyspark.sql import SparkSession
 from pyspark.sql import functions as F
 
 from dinflow.core.errors import InputError
-from dinflow.jobs.ingest.forgotten_filter import KeepOut
+from dinflow.jobs.ingest.forgotten_filter import ForgottenFilter
 from dinflow.jobs.ingest.snapshots import add_snapshot
 from dinflow.jobs.plan import freshness
 from dinflow.jobs.samples.job import extend_samples
@@ -29,17 +29,17 @@ def forget_pending(spark: SparkSession, lake: Lake, settings: Settings) -> None:
         )
     if not (pending := [name for name in lists if name not in before.forgettings]):
         return
-    keep_out = KeepOut(spark, settings, [lists[name] for name in pending])
+    keep_out = ForgottenFilter(spark, settings, [lists[name] for name in pending])
     # A new lake cannot tell what models learned from the one before it.
     first = _first_day(spark, lake, before, keep_out) if before.events else date.min
     manifest = _without(spark, lake, before, keep_out)
     manifest = manifest.model_copy(update={"forgettings": before.forgettings | dict.fromkeys(pending, first)})
-    manifest = manifest.model_copy(update={"days": freshness.chain(manifest, settings), "transitions": []})
+    manifest = manifest.model_copy(update={"days": freshness.chained_fingerprints(manifest, settings), "transitions": []})
     built = before.samples[-1].last_day if before.samples else date.min
     lake.publish(extend_samples(spark, lake, manifest, settings, built), grace_seconds=0)
 
 
-def _first_day(spark: SparkSession, lake: Lake, manifest: Manifest, keep_out: KeepOut) -> date | None:
+def _first_day(spark: SparkSession, lake: Lake, manifest: Manifest, keep_out: ForgottenFilter) -> date | None:
     """A model ships every profile, whatever its day. Retention may have removed a user's first events."""
     profiles = [snapshot.folder for snapshot in manifest.users]
     older = [manifest.remainder.folder] if manifest.remainder else []
@@ -51,7 +51,7 @@ def _first_day(spark: SparkSession, lake: Lake, manifest: Manifest, keep_out: Ke
     return first
 
 
-def _without(spark: SparkSession, lake: Lake, manifest: Manifest, keep_out: KeepOut) -> Manifest:
+def _without(spark: SparkSession, lake: Lake, manifest: Manifest, keep_out: ForgottenFilter) -> Manifest:
     changes: dict[str, object] = {}
     if manifest.events:
         rows = keep_out.events(read_events(spark, lake, manifest.events)).cache()

@@ -5,7 +5,7 @@ from datetime import date, timedelta
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
-from dinflow.jobs.build import sole_writer
+from dinflow.jobs.build import locked_lake
 from dinflow.jobs.maintenance.expiry import expiry
 from dinflow.jobs.samples.job import tails_at, write_samples
 from dinflow.jobs.samples.sequences import BEHAVIOUR
@@ -17,7 +17,7 @@ from dinflow.settings import Settings
 
 def remove_old_days(spark: SparkSession, settings: Settings, trained: date | None) -> list[date]:
     """Gives the days. Their files go with the usual delay, since a training may be reading them."""
-    with sole_writer(spark, settings) as lake:
+    with locked_lake(spark, settings) as lake:
         manifest = lake.manifest()
         days, horizon, _ = expiry(settings, manifest, trained)
         lake.publish(_from(spark, lake, manifest, settings, horizon) if days else manifest)

@@ -8,9 +8,9 @@ from pyspark.sql import functions as F
 
 from dinflow.core.days import now_ms
 from dinflow.core.fingerprint import fingerprint
-from dinflow.jobs.build import dated, sole_writer, update_lake
+from dinflow.jobs.build import with_day_states, locked_lake, update_lake
 from dinflow.jobs.ingest.changed_files import file_key
-from dinflow.jobs.ingest.rewrite import partitions_reached, revise
+from dinflow.jobs.ingest.rewrite import partitions_reached, rewrite_days
 from dinflow.jobs.maintenance.find_source import find_source
 from dinflow.jobs.plan import freshness
 from dinflow.jobs.plan.source_names import source_name
@@ -35,7 +35,7 @@ class Retraction(NamedTuple):
 
 
 def retract(spark: SparkSession, settings: Settings, wanted: Retraction) -> dict[str, Any]:
-    with sole_writer(spark, settings) as lake:
+    with locked_lake(spark, settings) as lake:
         before, name, exists = find_source(settings, lake.manifest(), wanted.location)
         # Only its newest reading tells what a file no longer holds.
         if name in {source_name(file.location, settings) for file in freshness.unread_files(settings, before)}:
@@ -88,7 +88,7 @@ def _without(
     manifest = before
     if replaced := partitions_reached(before, settings, [(day, day) for day in days]):
         rows = read_events(spark, lake, replaced).drop("duplicate").where(~dropped)
-        revision = revise(spark, lake, before, settings, replaced, rows)
+        revision = rewrite_days(spark, lake, before, settings, replaced, rows)
         manifest = revision.write(lake, revision.counted_in(before))
     if before.remainder and (old := [day for day in days if day < before.horizon]):
         remainder = before.remainder.model_copy(update={"folder": lake.new_folder("events")})
@@ -97,4 +97,4 @@ def _without(
         marked = {day: before.days[day].model_copy(update={"digest": fingerprint(remainder.folder)}) for day in old}
         manifest = manifest.model_copy(update={"remainder": remainder, "days": manifest.days | marked})
     built = before.samples[-1].last_day if before.samples else date.min
-    return extend_samples(spark, lake, dated(manifest, before, settings, now_ms()), settings, built)
+    return extend_samples(spark, lake, with_day_states(manifest, before, settings, now_ms()), settings, built)

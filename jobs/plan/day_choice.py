@@ -15,7 +15,7 @@ STRAGGLER_SHARE = 0.02
 
 
 @dataclass(frozen=True)
-class Order:
+class WantedDays:
     """The days that were asked for. With no `last`, it is the log's last complete day."""
 
     first: date | None = None
@@ -43,7 +43,7 @@ def last_complete_day(days: dict[date, Day], settings: Settings, now: float) -> 
     return ended[-1]
 
 
-def choose_days(days: dict[date, Day], order: Order, settings: Settings) -> list[date]:
+def choose_days(days: dict[date, Day], order: WantedDays, settings: Settings) -> list[date]:
     """The days of the order that have events. For training, those with too little behind them are left out."""
     if not days:
         raise InputError(f"{settings.events.path} holds no events. Add some, or mend `events.path`.")

@@ -5,7 +5,7 @@ from itertools import takewhile
 
 from dinflow.core.days import DAY_MS, now_ms
 from dinflow.core.fingerprint import fingerprint
-from dinflow.jobs.plan.day_choice import Order, choose_days
+from dinflow.jobs.plan.day_choice import WantedDays, choose_days
 from dinflow.jobs.plan.log_files import Files, input_files
 from dinflow.jobs.plan.source_names import source_name
 from dinflow.lake.feedback import clicks_are_positives
@@ -77,7 +77,7 @@ def catalogue_stamps(settings: Settings, section: str) -> dict[str, str]:
     }
 
 
-def chain(manifest: Manifest, settings: Settings) -> dict[date, Day]:
+def chained_fingerprints(manifest: Manifest, settings: Settings) -> dict[date, Day]:
     """Give each day a fingerprint of its own digest, all earlier ones and the settings that shape samples."""
     unused = set() if settings.sampled else {"negatives", "negative_pool", "repeats"}
     shape = settings.samples.model_dump(exclude=unused)
@@ -122,10 +122,10 @@ def _windows_have_closed(settings: Settings, manifest: Manifest) -> bool:
     return manifest.open_from is not None and open_from(settings, manifest, now_ms()) is None
 
 
-def days_if_fresh(settings: Settings, manifest: Manifest, order: Order) -> list[date] | None:
+def days_if_fresh(settings: Settings, manifest: Manifest, order: WantedDays) -> list[date] | None:
     """The order's days if the lake already has all that they need, else None."""
     if not is_up_to_date(settings, manifest):
         return None
     chosen = choose_days(manifest.retained_days(), order, settings)
     built = manifest.samples and manifest.samples[-1].last_day >= chosen[-1] and manifest.days[chosen[-1]].traffic
-    return chosen if built and chain(manifest, settings) == manifest.days else None
+    return chosen if built and chained_fingerprints(manifest, settings) == manifest.days else None

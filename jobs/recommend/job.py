@@ -35,7 +35,7 @@ def default_out(settings: Settings, day: date) -> Path:
     return settings.recommendations_folder / f"{day}.parquet"
 
 
-class Recommender:
+class BatchRecommender:
     def __init__(self, spark: SparkSession, registry: Registry) -> None:
         self._spark, self._registry, self._settings = spark, registry, registry.settings
         self._lake = Lake.of(self._settings)

@@ -5,12 +5,12 @@ from datetime import date, timedelta
 from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
-from dinflow.lake.manifest import Crowd
+from dinflow.lake.manifest import UserCounts
 
 ITEM_MEMORY = timedelta(days=30)  # an item that has had no event for so long is new again
 
 
-def crowds(events: DataFrame, past: DataFrame, counts: DataFrame, first: date) -> dict[date, Crowd]:
+def daily_user_counts(events: DataFrame, past: DataFrame, counts: DataFrame, first: date) -> dict[date, UserCounts]:
     """`past` is the users' tails before the day `first`. `counts` has the items' daily counts from before it too."""
     eve = F.lit(first - timedelta(days=1))
     users = events.select("user_id", "day", F.lit(1).alias("shown")).unionByName(
@@ -24,5 +24,5 @@ def crowds(events: DataFrame, past: DataFrame, counts: DataFrame, first: date) -
     marked = marked.unionByName(
         counts.select("day", F.when(new_item, F.col("shown")).alias("of_new_items")), allowMissingColumns=True
     )
-    totals = marked.where(F.col("day") >= first).groupBy("day").sum(*Crowd._fields)
-    return {day: Crowd(*(figure or 0 for figure in figures)) for day, *figures in sorted(totals.collect())}
+    totals = marked.where(F.col("day") >= first).groupBy("day").sum(*UserCounts._fields)
+    return {day: UserCounts(*(figure or 0 for figure in figures)) for day, *figures in sorted(totals.collect())}

@@ -7,7 +7,7 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from dinflow.jobs.plan import freshness
-from dinflow.jobs.samples.daily_user_counts import ITEM_MEMORY, crowds
+from dinflow.jobs.samples.daily_user_counts import ITEM_MEMORY, daily_user_counts
 from dinflow.jobs.samples.item_counts import item_counts
 from dinflow.jobs.samples.sequences import behaviours_of, tails
 from dinflow.jobs.samples.traffic import with_traffic
@@ -23,7 +23,7 @@ from dinflow.settings import Settings
 CACHED_TAILS = 3
 
 
-class Made(NamedTuple):
+class SampleFrames(NamedTuple):
     """Samples, and what they are made of."""
 
     samples: DataFrame
@@ -51,29 +51,29 @@ def extend_samples(spark: SparkSession, lake: Lake, manifest: Manifest, settings
 
 def write_samples(
     spark: SparkSession, lake: Lake, manifest: Manifest, settings: Settings, first: date, last: date
-) -> tuple[Partition, Made]:
-    made, folder = samples_between(spark, lake, manifest, settings, first, last), lake.new_folder("samples")
+) -> tuple[Partition, SampleFrames]:
+    frames, folder = samples_between(spark, lake, manifest, settings, first, last), lake.new_folder("samples")
     made.samples.sortWithinPartitions("user_id").write.parquet(lake.uri(f"{folder}/samples"))
     counts = item_counts(made.events.where(is_sample(made.events)))
     counts.write.parquet(lake.uri(f"{folder}/statistics"))
     earlier = overlapping(manifest.samples, [(first - ITEM_MEMORY, first - timedelta(days=1))])
     folders = [f"{each}/statistics" for each in (folder, *(part.folder for part in earlier))]
-    by_day = crowds(made.events, made.past, read_folders(spark, lake, folders, counts.schema), first)
+    by_day = daily_user_counts(made.events, made.past, read_folders(spark, lake, folders, counts.schema), first)
     fingerprint = manifest.days[last].fingerprint
-    return Partition(first_day=first, last_day=last, folder=folder, fingerprint=fingerprint, crowds=by_day), made
+    return Partition(first_day=first, last_day=last, folder=folder, fingerprint=fingerprint, daily_user_counts=by_day), frames
 
 
 def samples_between(
     spark: SparkSession, lake: Lake, manifest: Manifest, settings: Settings, first: date, last: date
-) -> Made:
+) -> SampleFrames:
     eve, limits = first - timedelta(days=1), settings.samples
     events = with_named_requests(events_between(spark, lake, manifest, first, last), settings)
     past = tails_at(spark, lake, manifest, settings, eve)
     others = past.unionByName(behaviours_of(events.where(F.col("known").isNotNull() | ~is_sample(events))))
     if not settings.sampled:
-        return Made(logged_samples(events.where(is_sample(events)), others), events, past)
+        return SampleFrames(logged_samples(events.where(is_sample(events)), others), events, past)
     earlier = events_between(spark, lake, manifest, manifest.first_day_holding(limits.negative_pool, first), eve)
-    return Made(sampled_samples(events, others, earlier, limits), events, past)
+    return SampleFrames(sampled_samples(events, others, earlier, limits), events, past)
 
 
 def tails_at(spark: SparkSession, lake: Lake, manifest: Manifest, settings: Settings, day: date) -> DataFrame:

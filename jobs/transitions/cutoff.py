@@ -5,8 +5,8 @@ from datetime import date
 from dinflow.core.days import day_end, day_start, moment_text
 from dinflow.core.errors import InputError
 from dinflow.core.fingerprint import fingerprint
-from dinflow.jobs.plan.day_choice import Order, choose_days
-from dinflow.jobs.plan.freshness import chain, is_up_to_date
+from dinflow.jobs.plan.day_choice import WantedDays, choose_days
+from dinflow.jobs.plan.freshness import chained_fingerprints, is_up_to_date
 from dinflow.lake.manifest import Day, Manifest
 from dinflow.settings import Settings
 
@@ -14,7 +14,7 @@ from dinflow.settings import Settings
 def cutoff_of(days: dict[date, Day], settings: Settings, day: date | None, until: int | None) -> int:
     """`until`, or else the end of the day, which by default is the log's last complete one."""
     if until is None:
-        return day_end(choose_days(days, Order(None, day, for_training=False), settings)[-1], settings.timezone)
+        return day_end(choose_days(days, WantedDays(None, day, for_training=False), settings)[-1], settings.timezone)
     if not days or day_start(min(days), settings.timezone) >= until:
         raise nothing_before(until, settings)
     return until
@@ -26,7 +26,7 @@ def nothing_before(cutoff: int, settings: Settings) -> InputError:
 
 
 def transitions_stamp(manifest: Manifest, settings: Settings, cutoff: int) -> str:
-    days, drn = chain(manifest, settings), settings.drn
+    days, drn = chained_fingerprints(manifest, settings), settings.drn
     last = max(day for day in days if day_start(day, settings.timezone) < cutoff)
     return fingerprint(days[last].fingerprint, manifest.settled(cutoff), drn.replay_events, drn.gone_after_hours)
 

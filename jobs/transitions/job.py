@@ -8,7 +8,7 @@ from pyspark.sql import functions as F
 
 from dinflow.core.days import HOUR_MS, day_end, day_of
 from dinflow.core.fingerprint import fingerprint
-from dinflow.jobs.build import sole_writer, update_lake
+from dinflow.jobs.build import locked_lake, update_lake
 from dinflow.jobs.samples.item_counts import item_counts
 from dinflow.jobs.samples.job import samples_between
 from dinflow.jobs.spark.event_columns import day_totals, with_named_requests
@@ -32,7 +32,7 @@ def build_transitions(spark: SparkSession, settings: Settings, day: date | None,
         return [each for each in sorted(days) if day_end(each, settings.timezone) <= cutoff]
 
     today = day_of(until - 1, settings.timezone) if until else date.min
-    with sole_writer(spark, settings) as lake:
+    with locked_lake(spark, settings) as lake:
         before = lake.manifest()
         if cutoff := cutoff_if_fresh(settings, before, day, until):
             return cutoff

@@ -10,7 +10,7 @@ import pytest
 from dinflow.core.errors import DinflowError
 from dinflow.dags.daily import daily_dag
 from dinflow.stack.airflow_home import AirflowHome
-from dinflow.stack.run_dag_once import rehearse
+from dinflow.stack.run_dag_once import run_dags_once
 
 
 def test_each_model_trains_between_the_build_and_the_gate(write_config):
@@ -54,7 +54,7 @@ def test_a_failed_spark_job_fails_its_task_and_training_does_not_start(write_con
     home = AirflowHome(write_config(settings))
     succeeded = []
     with pytest.raises(DinflowError, match="build failed for 2025-03-08") as failure:
-        rehearse(home, {"daily": [date(2025, 3, 8), date(2025, 3, 9)]}, lambda outcome: succeeded.append(outcome.task))
+        run_dags_once(home, {"daily": [date(2025, 3, 8), date(2025, 3, 9)]}, lambda outcome: succeeded.append(outcome.task))
     failure.match(message)
     assert succeeded == ["wait_for_data"]
     with closing(sqlite3.connect(home.folder / "airflow.db")) as database:

@@ -7,7 +7,7 @@ import pyarrow.parquet as pq
 
 from dinflow.jobs.build import build_lake
 from dinflow.jobs.check.job import check_input
-from dinflow.jobs.plan.day_choice import Order
+from dinflow.jobs.plan.day_choice import WantedDays
 from dinflow.jobs.samples.export import export_samples
 from dinflow.lake.storage import Lake
 from dinflow.settings import load_settings
@@ -32,7 +32,7 @@ class Project:
         return path
 
     def build(self, day=None, for_training=False):
-        return build_lake(self.spark, self.settings, Order(None, day, for_training))
+        return build_lake(self.spark, self.settings, WantedDays(None, day, for_training))
 
     def check(self):
         return check_input(self.spark, self.settings)

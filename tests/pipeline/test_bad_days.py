@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dinflow.pipeline.bad_days import Figures, bad_days
+from dinflow.pipeline.bad_days import DayFigures, bad_days
 
 FIRST = date(2024, 1, 1)
 
@@ -18,7 +18,7 @@ def log(days, seed=0, size=20_000, weekend=1.0, growth=1.0, rate=0.05):
     for n in range(days):
         events = 1 + random.poisson(size * growth**n * (weekend if n % 7 > 4 else 1) * random.lognormal(0, 0.1))
         positives, shares = random.binomial(events, rate * random.lognormal(0, 0.05)), random.uniform(0.1, 0.3, 2)
-        figures.append(Figures(FIRST + timedelta(days=n), events, positives, 1 + events // 5, *shares))
+        figures.append(DayFigures(FIRST + timedelta(days=n), events, positives, 1 + events // 5, *shares))
     return figures
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from dinflow.core.days import HOUR_MS
-from dinflow.lake.feedback import Clicks, Impression
+from dinflow.lake.feedback import ClickRecord, Impression
 from dinflow.service import recent
 from dinflow.service.feedback_log import FeedbackLog
 from dinflow.settings import Settings
@@ -18,7 +18,7 @@ def show(log, time, user="ann", items=("a", "b\n", "影片")):
 def test_another_process_finds_each_request_and_no_forged_one(tmp_path):
     log = FeedbackLog(tmp_path)
     shown = [show(log, NOW + n * HOUR_MS // 2) for n in range(4)]
-    log.add_clicks(clicks := Clicks(request=shown[1].request, time=NOW + 2 * HOUR_MS, clicked=["a"]))
+    log.add_clicks(clicks := ClickRecord(request=shown[1].request, time=NOW + 2 * HOUR_MS, clicked=["a"]))
     later = FeedbackLog(tmp_path)
     assert [later.impression(each.request) for each in shown] == shown
     assert list(later.since(NOW + HOUR_MS + 5)) == [*shown[2:], clicks]

@@ -7,14 +7,14 @@ import pandas as pd
 import pytest
 
 from dinflow.core.days import HOUR_MS, day_start
-from dinflow.lake.feedback import Clicks, Impression
+from dinflow.lake.feedback import ClickRecord, Impression
 from dinflow.service.feedback_log import FeedbackLog
 from dinflow.service.lake_view import LakeView
-from dinflow.service.recent import Recent
+from dinflow.service.recent import RecentBehaviours
 from dinflow.signals.history import Behaviour, behaviour_of, history_at, history_columns
 from dinflow.simulator.settings import site_settings
 from dinflow.simulator.site import Visits
-from dinflow.simulator.site_log import Encoding, Journal
+from dinflow.simulator.site_log import Encoding, SiteLog
 from dinflow.training.data.gate_rows import read_rows
 from dinflow.training.data.window import DayWindow
 from tests.jobs.project import Project
@@ -47,10 +47,10 @@ BEHAVIOURS = LABELLED + [
 
 def serve(project):
     """Log the service's lists and clicks in order of time, and pause before each list."""
-    log, recent, waiting = FeedbackLog(project.settings.feedback_folder), Recent(project.settings), []
+    log, recent, waiting = FeedbackLog(project.settings.feedback_folder), RecentBehaviours(project.settings), []
     for time, shown in [*SERVED, (SECOND_DAY + 4 * HOUR_MS, {})]:
         for impression, item, click in sorted((each for each in waiting if each[2] < time), key=lambda each: each[2]):
-            log.add_clicks(Clicks(request=impression.request, time=click, clicked=[item]))
+            log.add_clicks(ClickRecord(request=impression.request, time=click, clicked=[item]))
             recent.clicked(impression, [item], click)
             waiting.remove((impression, item, click))
         yield time, recent
@@ -99,7 +99,7 @@ def test_the_simulator(project):
     encoding = Encoding(
         site_settings(None).model_copy(update={"samples": project.settings.samples}), np.zeros(ITEMS, int)
     )
-    journal, ids = Journal(encoding, users=1, hours=2), encoding.features.items.ids().to_pylist()
+    journal, ids = SiteLog(encoding, users=1, hours=2), encoding.features.items.ids().to_pylist()
     for time, shown in LOGGED:
         items, zero = np.array([[*map(int, shown)]]), np.zeros(1, int)
         visits = Visits(zero, np.array([time - START]), zero, items)

@@ -12,7 +12,7 @@ from sklearn.preprocessing import StandardScaler
 from dinflow.settings import Settings
 from dinflow.settings.data import Users
 from dinflow.training.data.dated_tables import DatedTable
-from dinflow.training.data.id_counts import Census, observe
+from dinflow.training.data.id_counts import IdCounts, observe
 from dinflow.training.data.requests import runs
 from dinflow.training.data.statistics import STATISTICS, ItemStatistics
 from dinflow.training.data.vocabulary import Vocabulary
@@ -46,7 +46,7 @@ class Features:
     def __init__(
         self,
         settings: Settings,
-        census: Census,
+        census: IdCounts,
         catalogue: DatedTable,
         profiles: DatedTable,
         statistics: ItemStatistics | None,

@@ -10,7 +10,7 @@ from sklearn.preprocessing import StandardScaler
 from dinflow.training.data.requests import Requests
 
 
-class Census:
+class IdCounts:
     def __init__(self, chunks: Iterable[Requests], context_columns: int) -> None:
         self.requests = self.candidates = self.positives = self.taken = self.passed = 0
         self.items: Counter[str] = Counter()

@@ -9,13 +9,13 @@ from dinflow.training.data.batches import Shape, batches
 from dinflow.training.data.blocks import blocks
 from dinflow.training.data.dated_tables import dated_tables
 from dinflow.training.data.features import PADDING, Features
-from dinflow.training.data.id_counts import Census
+from dinflow.training.data.id_counts import IdCounts
 from dinflow.training.data.requests import read_requests, request_starts
 from dinflow.training.data.window import ReplayWindow, Span
 from dinflow.training.drn.features import DrnFeatures
 from dinflow.training.drn.major_update import replayable
 from dinflow.training.drn.memory import Memory
-from dinflow.training.fit.traced_function import Traced
+from dinflow.training.fit.traced_function import TracedFunction
 
 MIN_TRANSITIONS = 100
 CANDIDATES_AT_ONCE = 4096
@@ -37,11 +37,11 @@ class Experience:
                 f"newest have a next request or are older than `drn.gone_after_hours`, and a major update needs "
                 f"{MIN_TRANSITIONS}. The champion stays. Run a later day."
             )
-        self._census = Census(read_requests(window, window.split.train), len(settings.events.context))
+        self._census = IdCounts(read_requests(window, window.split.train), len(settings.events.context))
         self.features = Features(settings, self._census, *dated_tables(window), None, window.counted_items)
 
     def memory(self, layer: DrnFeatures) -> Memory:
-        features, traced, parts = self.features, Traced(layer), []
+        features, traced, parts = self.features, TracedFunction(layer), []
         samples = CANDIDATES_AT_ONCE // features.candidates
         shape = Shape.fitting(samples, self._census.mean_lengths(), features.history_limits, recurrent=False)
         for block in blocks(self._chunks, features):

@@ -7,7 +7,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from dinflow.settings.drn import Drn
+from dinflow.settings.drn import DrnSettings
 from dinflow.signals.transitions import UNKNOWN
 from dinflow.training.drn.memory import Memory
 from dinflow.training.drn.network import Choices, DuelingNetwork
@@ -17,7 +17,7 @@ WEIGHT_DECAY = 0.1
 
 
 class MajorUpdate:
-    def __init__(self, network: DuelingNetwork, weights: np.ndarray, settings: Drn, seed: int) -> None:
+    def __init__(self, network: DuelingNetwork, weights: np.ndarray, settings: DrnSettings, seed: int) -> None:
         self._network, self._settings, self._random = network, settings, np.random.default_rng(seed)
         self.learning, self.target = tf.Variable(weights), tf.Variable(weights, trainable=False)
         self._optimiser = keras.optimizers.AdamW(settings.learning_rate, WEIGHT_DECAY)
@@ -65,6 +65,6 @@ class MajorUpdate:
         return loss
 
 
-def replayable(following: np.ndarray, settings: Drn) -> np.ndarray:
+def replayable(following: np.ndarray, settings: DrnSettings) -> np.ndarray:
     """A request whose sequel is unknown has no target yet, unless the target is the click alone."""
     return np.asarray((following != UNKNOWN) | (not (settings.discount or settings.activeness_weight)))

@@ -5,13 +5,13 @@ An explorer W~ = W + alpha * rand(-1, 1) * W ranks beside W. If its items get mo
 
 import numpy as np
 
-from dinflow.settings.drn import Drn
+from dinflow.settings.drn import DrnSettings
 
 STEEPNESS = 3  # a list gives the item of rank r with a chance in proportion to 1 / r^3
 
 
 class MinorUpdate:
-    def __init__(self, weights: np.ndarray, settings: Drn, random: np.random.Generator) -> None:
+    def __init__(self, weights: np.ndarray, settings: DrnSettings, random: np.random.Generator) -> None:
         self.weights, self._settings, self._random = weights, settings, random
         self.duel = self.wins = 0
         """The number of the present duel, and how many the explorer has won."""

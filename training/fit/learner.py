@@ -10,18 +10,18 @@ import numpy as np
 import tensorflow as tf
 
 from dinflow.core.errors import DinflowError
-from dinflow.settings.learning import Training
+from dinflow.settings.learning import TrainingSettings
 from dinflow.training.data.batches import Batch, Shape, batches
 from dinflow.training.data.blocks import Block
 from dinflow.training.data.features import PADDING, Features
-from dinflow.training.data.id_counts import Census
-from dinflow.training.fit.multi_worker import Team
-from dinflow.training.fit.traced_function import Traced
+from dinflow.training.data.id_counts import IdCounts
+from dinflow.training.fit.multi_worker import WorkerGroup
+from dinflow.training.fit.traced_function import TracedFunction
 from dinflow.training.layers.dice import restart_moments
 from dinflow.training.layers.embedding import Embedding, Facts, Vectors
 from dinflow.training.layers.row_adagrad import RowAdagrad
 from dinflow.training.models import model_class
-from dinflow.training.models.ranker import Answer
+from dinflow.training.models.ranker import ModelOutput
 
 AVERAGING = 0.01  # the newest step's share in the average of the dense weights
 # A step is too small for one operation to use two cores well, so the halves of a batch run side by side.
@@ -44,7 +44,7 @@ class Change(NamedTuple):
 
 class Learner:
     def __init__(
-        self, model: str, features: Features, census: Census, settings: Training, team: Team | None = None
+        self, model: str, features: Features, census: IdCounts, settings: TrainingSettings, team: WorkerGroup | None = None
     ) -> None:
         keras.utils.set_random_seed(settings.seed)
         self.name, self.settings, self._random = model, settings, np.random.default_rng(settings.seed)
@@ -68,13 +68,13 @@ class Learner:
         self.dense = [self.embedding.moments, *self.model.variables, *self._averages, *self._optimiser.variables]
         """All other state."""
         self._last = deque[Shard](maxlen=SETTLING_SHARDS)
-        self._step = Traced(self._update)
-        self._score = Traced(lambda batch: tf.sigmoid(self.answer(batch).values))
-        self._settle = Traced(self._update_moments)
+        self._step = TracedFunction(self._update)
+        self._score = TracedFunction(lambda batch: tf.sigmoid(self.answer(batch).values))
+        self._settle = TracedFunction(self._update_moments)
         self._differentiate = tf.function(self._dense_gradients, jit_compile=True, autograph=False)
         self._apply = tf.function(self._update_dense, jit_compile=True, autograph=False)
 
-    def answer(self, batch: Batch) -> Answer:
+    def answer(self, batch: Batch) -> ModelOutput:
         """Validation and the exported model both score through this."""
         return self.model.answer(batch, *self.embedding.inputs(batch))
 
@@ -139,7 +139,7 @@ class Learner:
             self.rows.apply(rows, row_vectors, tf.convert_to_tensor(gradients))
         return self._apply(changes)
 
-    def _exchange(self, team: Team, change: Change, own: RowChange) -> tuple[list[Change], list[RowChange]]:
+    def _exchange(self, team: WorkerGroup, change: Change, own: RowChange) -> tuple[list[Change], list[RowChange]]:
         """With the other workers' shards, so that each takes the step that one worker would with all of them."""
         loss, *gradients = team.summed([change.loss, *change.gradients])
         with tf.control_dependencies([loss]):

@@ -13,7 +13,7 @@ import tensorflow as tf
 from dinflow.core.errors import InputError
 
 
-class Team:
+class WorkerGroup:
     def __init__(self) -> None:
         """Waits for the others. Must come before any other use of TensorFlow."""
         tf.config.set_visible_devices(tf.config.get_visible_devices("GPU")[:1], "GPU")

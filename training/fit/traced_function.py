@@ -6,7 +6,7 @@ from typing import Any
 import tensorflow as tf
 
 
-class Traced:
+class TracedFunction:
     """A graph for arguments shaped as the first call's. `tf.function` would work out their types at every call."""
 
     def __init__(self, function: Callable[..., Any]) -> None:

@@ -13,13 +13,13 @@ from dinflow.core.progress import working
 from dinflow.training.data.blocks import Block, blocks
 from dinflow.training.data.dated_tables import dated_tables
 from dinflow.training.data.features import PADDING, Features
-from dinflow.training.data.id_counts import Census
+from dinflow.training.data.id_counts import IdCounts
 from dinflow.training.data.requests import read_requests
 from dinflow.training.data.statistics import ItemStatistics
 from dinflow.training.data.window import DayWindow, Span
 from dinflow.training.fit.checkpoint import restore_checkpoint, save_checkpoint
 from dinflow.training.fit.learner import Learner
-from dinflow.training.fit.multi_worker import Team
+from dinflow.training.fit.multi_worker import WorkerGroup
 from dinflow.training.metrics import grouped_auc, quality
 
 MIN_GAIN = 0.001  # of validation AUC; less is a plateau
@@ -27,10 +27,10 @@ PATIENT_STEPS = 100  # a small log's epoch is too few steps to call a plateau, u
 
 
 class Trainer:
-    def __init__(self, window: DayWindow, model: str, team: Team | None = None) -> None:
+    def __init__(self, window: DayWindow, model: str, team: WorkerGroup | None = None) -> None:
         settings = window.settings
         self.window, self.split, self._team = window, window.split, team
-        self.census = Census(read_requests(window, self.split.train), len(settings.events.context))
+        self.census = IdCounts(read_requests(window, self.split.train), len(settings.events.context))
         self._require_both_labels("training", self.census.positives, self.census.candidates)
         # Sampled negatives are drawn by popularity, so there an item's counts would only describe the sampler.
         statistics = None if settings.sampled else ItemStatistics(window)

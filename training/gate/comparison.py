@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from dinflow.training.data.gate_rows import GateRows
 
 
-class Trial:
+class GateComparison:
     """Reads and scores nothing until a verdict is asked for, and then only once."""
 
     def __init__(self, registry: Registry, challenger: Version, read_rows: Callable[[], GateRows]) -> None:

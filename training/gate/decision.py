@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from dinflow.core.fingerprint import fingerprint
 from dinflow.registry.promotions import Outcome, Promotions, Record, pause_notice, promotions, succession, withdrawn
 from dinflow.registry.versions import Policy, Registry, Version, command
-from dinflow.training.gate.comparison import Trial
+from dinflow.training.gate.comparison import GateComparison
 from dinflow.training.gate.rules import Verdict
 from dinflow.training.gate.scoring import UnusableModel
 
@@ -25,7 +25,7 @@ class Judgement:
     """A decision that was reached just now, with the rows and the loaded models behind it."""
 
     decision: Decision
-    trial: Trial
+    trial: GateComparison
     champion: Version | None
     """The one that stood before the decision."""
 
@@ -37,7 +37,7 @@ def decide(
     on_judgement: Callable[[Judgement], None] = lambda _: None,
 ) -> Decision:
     """`on_judgement` is called once the aliases have moved, and not for a repeated decision or a skip."""
-    trial = Trial(registry, challenger, read_rows)
+    trial = GateComparison(registry, challenger, read_rows)
     verdicts: dict[int | None, tuple[Verdict, str | None]] = {}
     while True:
         with promotions(registry) as state:

@@ -6,7 +6,7 @@ import numpy as np
 
 from dinflow.registry.versions import Policy
 from dinflow.settings import Settings
-from dinflow.settings.learning import Gate
+from dinflow.settings.learning import GateSettings
 from dinflow.training.gate.bootstrap import Bootstrap, Floats, Resampled
 from dinflow.training.metrics import list_quality
 
@@ -32,7 +32,7 @@ class Standards(Protocol):
 
 
 class Probabilities:
-    def __init__(self, margins: Gate) -> None:
+    def __init__(self, margins: GateSettings) -> None:
         self.auc, self.log_loss = _auc(margins), Metric("log_loss", "log loss", -1, margins.log_loss_margin)
 
     def fault(self, scores: Floats) -> str | None:
@@ -43,7 +43,7 @@ class Probabilities:
 
 
 class QValues:
-    def __init__(self, margins: Gate, largest_return: float) -> None:
+    def __init__(self, margins: GateSettings, largest_return: float) -> None:
         self._auc, self._margin, self._largest = _auc(margins), margins.ranking_margin, largest_return
 
     def fault(self, scores: Floats) -> str | None:
@@ -70,5 +70,5 @@ def standards_of(settings: Settings, policy: Policy) -> Standards:
     return QValues(settings.gate, settings.drn.largest_return) if policy == "drn" else Probabilities(settings.gate)
 
 
-def _auc(margins: Gate) -> Metric:
+def _auc(margins: GateSettings) -> Metric:
     return Metric("auc", "AUC", 1, margins.auc_margin)

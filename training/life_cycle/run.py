@@ -20,7 +20,7 @@ from dinflow.training.export.drn_graph import save_drn_graph
 from dinflow.training.export.log_model import log_model
 from dinflow.training.export.ranker_graph import save_graph
 from dinflow.training.fit.checkpoint import ARCHIVE
-from dinflow.training.fit.multi_worker import Team
+from dinflow.training.fit.multi_worker import WorkerGroup
 from dinflow.training.fit.trainer import Trainer
 from dinflow.training.life_cycle.lineage import choose_parent, exclusions, recipe, work_fingerprint
 
@@ -31,7 +31,7 @@ def train_and_register(
     model: str,
     fingerprint: str,
     cold_day: date | None,
-    team: Team | None,
+    team: WorkerGroup | None,
 ) -> Version:
     """Choose a parent, fit, export and register, as one MLflow run."""
     settings, started = window.settings, time.perf_counter()

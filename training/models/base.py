@@ -2,26 +2,26 @@
 
 import tensorflow as tf
 
-from dinflow.settings.learning import Training
+from dinflow.settings.learning import TrainingSettings
 from dinflow.training.layers.embedding import Embedding
 from dinflow.training.layers.history import RECENCY_SIZE, History
 from dinflow.training.layers.perceptron import Perceptron, dense
-from dinflow.training.models.ranker import Answer, Inputs, Ranker
+from dinflow.training.models.ranker import ModelOutput, Inputs, Ranker
 
 
 class Base(Ranker):
-    def __init__(self, embedding: Embedding, settings: Training) -> None:
+    def __init__(self, embedding: Embedding, settings: TrainingSettings) -> None:
         super().__init__(embedding, settings)
         self.recency = self.add_weight(shape=(RECENCY_SIZE, self.item_size), initializer="zeros")
         inputs = (3 + 2 * self.kinds) * self.item_size + embedding.side_fields * embedding.size + self.number_size
         self.first = dense(inputs, settings.tower[0])
         self.tower = Perceptron(settings.tower, settings.activation, settings.dropout)
 
-    def interest(self, candidates: tf.Tensor, behaviours: tf.Tensor, history: History, training: bool) -> Answer:
+    def interest(self, candidates: tf.Tensor, behaviours: tf.Tensor, history: History, training: bool) -> ModelOutput:
         """The values are the user's interest as each candidate sees it, [requests, candidates, size]."""
-        return Answer(history.total(behaviours)[:, None] + tf.zeros_like(candidates), history.pairs)
+        return ModelOutput(history.total(behaviours)[:, None] + tf.zeros_like(candidates), history.pairs)
 
-    def rank(self, inputs: Inputs, training: bool) -> Answer:
+    def rank(self, inputs: Inputs, training: bool) -> ModelOutput:
         candidates, taken = inputs.candidates, inputs.histories[0]
         interest = self.interest(candidates, taken.vectors + taken.recency() @ self.recency, taken, training)
         summaries = [history.summary()[:, None] + tf.zeros_like(candidates) for history in inputs.histories]

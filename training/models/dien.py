@@ -2,20 +2,20 @@
 
 import tensorflow as tf
 
-from dinflow.settings.learning import Training
+from dinflow.settings.learning import TrainingSettings
 from dinflow.training.layers.activation_unit import ActivationUnit
 from dinflow.training.layers.augru import Augru
 from dinflow.training.layers.bilinear_attention import BilinearAttention
 from dinflow.training.layers.embedding import Embedding
 from dinflow.training.layers.history import History
 from dinflow.training.models.base import Base
-from dinflow.training.models.ranker import Answer
+from dinflow.training.models.ranker import ModelOutput
 
 
 class Dien(Base):
     recurrent = True
 
-    def __init__(self, embedding: Embedding, settings: Training) -> None:
+    def __init__(self, embedding: Embedding, settings: TrainingSettings) -> None:
         super().__init__(embedding, settings)
         self.extractor = Augru(self.item_size)
         if settings.dien.attention == "bilinear":
@@ -25,7 +25,7 @@ class Dien(Base):
         self.evolution = Augru(self.item_size, settings.dien.evolution)
         self.auxiliary_weight = settings.dien.auxiliary_weight
 
-    def interest(self, candidates: tf.Tensor, behaviours: tf.Tensor, history: History, training: bool) -> Answer:
+    def interest(self, candidates: tf.Tensor, behaviours: tf.Tensor, history: History, training: bool) -> ModelOutput:
         grid, width, size = tf.shape(history.grid.items), tf.shape(candidates)[1], self.item_size
         owners = tf.where(history.grid.items > 0, history.grid.requests, -1)
         real = tf.cast(owners >= 0, tf.float32)
@@ -39,9 +39,9 @@ class Dien(Base):
         states = self.evolution(interests, tf.reshape(weights, [grid[0], grid[1], width]), continues, training=training)
         final = history.total(tf.reshape(states * is_last[..., None, None], [-1, width, size]))
         if not (training and self.auxiliary_weight):
-            return Answer(final, weights)
+            return ModelOutput(final, weights)
         items = tf.reshape(history.vectors, tf.shape(inputs))
-        return Answer(final, weights, self.auxiliary_weight * auxiliary_loss(interests[:-1], items[1:], followed))
+        return ModelOutput(final, weights, self.auxiliary_weight * auxiliary_loss(interests[:-1], items[1:], followed))
 
 
 def auxiliary_loss(interests: tf.Tensor, following: tf.Tensor, followed: tf.Tensor) -> tf.Tensor:

@@ -5,7 +5,7 @@ from typing import ClassVar, NamedTuple
 import keras
 import tensorflow as tf
 
-from dinflow.settings.learning import Training
+from dinflow.settings.learning import TrainingSettings
 from dinflow.training.data.batches import Batch
 from dinflow.training.layers import counters
 from dinflow.training.layers.embedding import Embedding, Facts, Vectors, per_candidate
@@ -20,7 +20,7 @@ class Inputs(NamedTuple):
     numbers: tf.Tensor  # [requests, candidates, number size]
 
 
-class Answer(NamedTuple):
+class ModelOutput(NamedTuple):
     values: tf.Tensor
     attention: tf.Tensor  # [slots, candidates]: the weight of each behaviour that was taken
     extra_loss: tf.Tensor | float = 0.0  # for each sample
@@ -32,18 +32,18 @@ class Ranker(keras.layers.Layer):
     extra_width: ClassVar[int] = 0
     """Columns of the embedding table beyond `embedding_size`."""
 
-    def __init__(self, embedding: Embedding, settings: Training) -> None:
+    def __init__(self, embedding: Embedding, settings: TrainingSettings) -> None:
         super().__init__()
         self.item_size = embedding.item_fields * embedding.size
         self.kinds = len(embedding.history_limits)
         self.number_size = embedding.number_size + counters.counter_size(self.kinds, embedding.item_fields)
         self._limits, self._single_fields = embedding.history_limits, embedding.single_fields
 
-    def rank(self, inputs: Inputs, training: bool) -> Answer:
+    def rank(self, inputs: Inputs, training: bool) -> ModelOutput:
         """The values are logits, [requests, candidates]."""
         raise NotImplementedError
 
-    def answer(self, batch: Batch, vectors: Vectors, facts: Facts, training: bool = False) -> Answer:
+    def answer(self, batch: Batch, vectors: Vectors, facts: Facts, training: bool = False) -> ModelOutput:
         candidates, candidate_keys, histories = split_slots(batch, vectors.items, facts.keys)
         numbers = [
             facts.numbers,

@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow.compute as pc
 
 from dinflow.training.data.window import Window
-from dinflow.training.gate.comparison import Trial
+from dinflow.training.gate.comparison import GateComparison
 from dinflow.training.gate.scoring import UnusableModel
 
 WITHOUT_ATTENTION = ("base", "afm", "drn")
@@ -17,7 +17,7 @@ LOOKED_AT = 500
 
 
 @dataclass(frozen=True)
-class Behaviour:
+class WeightedBehaviour:
     item: str
     age: int
     """Milliseconds before the request."""
@@ -30,10 +30,10 @@ class Example:
     label: int
     score: float
     taken: int
-    heaviest: list[Behaviour]
+    heaviest: list[WeightedBehaviour]
 
 
-def examples(trial: Trial, gaps: list[str]) -> list[Example]:
+def examples(trial: GateComparison, gaps: list[str]) -> list[Example]:
     rows = trial.rows
     sizes = rows.requests["candidates"].map(len).to_numpy()
     labels = rows.labels[np.cumsum(sizes) - sizes]
@@ -48,7 +48,7 @@ def examples(trial: Trial, gaps: list[str]) -> list[Example]:
     found = []
     for request, (scores, attention) in zip(requests.itertuples(), answers.values, strict=True):
         history = zip(request.history_items, request.history_times, request.history_labels, attention[0], strict=True)
-        taken = [Behaviour(item, request.time - time, weight) for item, time, label, weight in history if label]
+        taken = [WeightedBehaviour(item, request.time - time, weight) for item, time, label, weight in history if label]
         # By size, because DIN's weights may be negative.
         heaviest = sorted(taken, key=lambda behaviour: -abs(behaviour.weight))[:BEHAVIOURS]
         label = int(labels[request.Index])

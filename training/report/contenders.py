@@ -11,7 +11,7 @@ from pydantic import BaseModel
 
 from dinflow.registry.artifacts import FilesUnavailable
 from dinflow.registry.versions import Version
-from dinflow.training.gate.comparison import Trial
+from dinflow.training.gate.comparison import GateComparison
 from dinflow.training.gate.decision import Judgement
 from dinflow.training.gate.rules import enough_to_compare
 from dinflow.training.gate.scoring import UnusableModel, brief
@@ -57,7 +57,7 @@ def gather(judgement: Judgement, challengers: list[Version], gaps: list[str]) ->
     return [*contenders, Contender("baseline", trial.rows.popularity)]
 
 
-def _stored_scores(trial: Trial, version: Version) -> np.ndarray:
+def _stored_scores(trial: GateComparison, version: Version) -> np.ndarray:
     """Training left them, so the version need not be loaded."""
     try:
         with TemporaryDirectory() as scratch:

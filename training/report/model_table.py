@@ -9,7 +9,7 @@ from dinflow.training.report.contenders import Contender
 
 
 @dataclass(frozen=True)
-class Standing:
+class ModelRow:
     contender: Contender
     auc: Estimate
     rela_impr: float | None
@@ -21,8 +21,8 @@ class Standing:
 
 
 @dataclass(frozen=True)
-class Standings:
-    lines: list[Standing]
+class ModelTable:
+    lines: list[ModelRow]
     rows: int
     users: int
     has_champion: bool
@@ -30,7 +30,7 @@ class Standings:
     has_rela_impr: bool
 
 
-def standings(contenders: list[Contender], labels: np.ndarray, users: np.ndarray, kept: np.ndarray) -> Standings:
+def model_table(contenders: list[Contender], labels: np.ndarray, users: np.ndarray, kept: np.ndarray) -> ModelTable:
     """On the rows that `kept` marks. The last contender is popularity."""
     bootstrap, places = Bootstrap(labels[kept], users[kept]), range(len(contenders))
     aucs = [bootstrap.auc(each.scores[kept]) for each in contenders]
@@ -41,7 +41,7 @@ def standings(contenders: list[Contender], labels: np.ndarray, users: np.ndarray
     for n, contender in enumerate(contenders):
         opponent = None if n == champion or not contender.version else champion
         lines.append(
-            Standing(
+            ModelRow(
                 contender,
                 auc=aucs[n].estimate(),
                 rela_impr=None if n == yardstick else rela_impr(aucs[n].value, aucs[yardstick].value),
@@ -55,7 +55,7 @@ def standings(contenders: list[Contender], labels: np.ndarray, users: np.ndarray
             )
         )
     measurable = aucs[yardstick].value > 0.5
-    return Standings(lines, int(kept.sum()), bootstrap.users, champion is not None, contenders[yardstick], measurable)
+    return ModelTable(lines, int(kept.sum()), bootstrap.users, champion is not None, contenders[yardstick], measurable)
 
 
 def rela_impr(auc: float, yardstick: float) -> float | None:

@@ -19,7 +19,7 @@ from dinflow.training.gate.decision import Judgement
 from dinflow.training.gate.rules import COMPARISON, MIN_ROWS_OF_A_CLASS
 from dinflow.training.report.attention import WITHOUT_ATTENTION, categories, examples
 from dinflow.training.report.contenders import Contender, gather
-from dinflow.training.report.model_table import standings
+from dinflow.training.report.model_table import model_table
 from dinflow.training.report.plots import calibration_plot, roc_plot
 from dinflow.training.report.slices import slices
 from dinflow.training.report.volume import volumes
@@ -72,8 +72,8 @@ def _quality(contenders: list[Contender], rows: GateRows, champion: Version | No
     fair = [each for each in contenders if each.role != "champion" or unseen.all()]
     return {
         "contenders": fair,
-        "overall": standings(fair, labels, users, everything),
-        "unseen": standings(contenders, labels, users, unseen) if len(fair) < len(contenders) else None,
+        "overall": model_table(fair, labels, users, everything),
+        "unseen": model_table(contenders, labels, users, unseen) if len(fair) < len(contenders) else None,
         "slices": slices(fair, rows, users),
         "roc": roc_plot(fair, labels),
         "calibration": calibration_plot(fair, labels) if fair[0].has_probabilities else None,

@@ -22,7 +22,7 @@ from dinflow.settings import Settings, load_settings
 
 
 @dataclass(frozen=True)
-class Outcome:
+class ForgetResult:
     users: int
     new: int
     """Of them, those who were not forgotten before."""
@@ -33,7 +33,7 @@ class Outcome:
     """Those that still hold any forgotten user."""
 
 
-def forget(config: Path, file: Path) -> Outcome:
+def forget(config: Path, file: Path) -> ForgetResult:
     """The list is stored first, and a second call finishes what a killed one began."""
     settings, users = load_settings(config), read_users(file)
     lake = Lake.of(settings)
@@ -50,7 +50,7 @@ def forget(config: Path, file: Path) -> Outcome:
         policy: [version for version in registry.versions() if holds_forgotten_users(version, after)]
         for policy, registry in existing_registries(settings).items()
     }
-    return Outcome(len(users), new, max(events, 0), lines, rows, versions)
+    return ForgetResult(len(users), new, max(events, 0), lines, rows, versions)
 
 
 def read_users(file: Path) -> set[str]:

@@ -14,7 +14,7 @@ from dinflow.settings.mlflow_address import redact, tracking_uri
 
 
 @dataclass
-class Standing:
+class ModelStatus:
     """Of one registered model."""
 
     paused: bool = False
@@ -28,7 +28,7 @@ class Standing:
 
 
 @dataclass(kw_only=True)
-class Status(Standing):
+class Status(ModelStatus):
     """The standing is the ranker's."""
 
     name: str
@@ -36,7 +36,7 @@ class Status(Standing):
     promotion: str
     days: list[date]
     partial_days: list[date]
-    drn: Standing
+    drn: ModelStatus
     space: dict[str, int]
     """Bytes by part."""
 
@@ -47,20 +47,20 @@ def project_status(settings: Settings) -> Status:
     partial_days = sorted(day for day in manifest.days if not days or day > days[-1])
     standings = {policy: _standing(registry, manifest) for policy, registry in existing_registries(settings).items()}
     return Status(
-        **vars(standings.get("ranker", Standing())),
+        **vars(standings.get("ranker", ModelStatus())),
         name=settings.name,
         store=redact(tracking_uri(settings)),
         promotion=settings.promotion,
         days=days,
         partial_days=partial_days,
-        drn=standings.get("drn", Standing()),
+        drn=standings.get("drn", ModelStatus()),
         space=space_used(settings),
     )
 
 
-def _standing(registry: Registry, manifest: Manifest) -> Standing:
+def _standing(registry: Registry, manifest: Manifest) -> ModelStatus:
     with promotions(registry) as state:
         days, stale = age_of(state.champion, manifest, registry.settings) if state.champion else (None, None)
         problems = [problem for problem in (stale, registry.problem) if problem]
         challenger, versions = registry.alias(CHALLENGER), registry.versions()
-        return Standing(state.paused, state.champion, days, challenger, versions, state.records, problems)
+        return ModelStatus(state.paused, state.champion, days, challenger, versions, state.records, problems)

@@ -9,7 +9,7 @@ import tensorflow as tf
 from dinflow.settings import Settings
 from dinflow.simulator.policies.policy import REPLAY_BATCH, REPLAY_WINDOW, Policy, best
 from dinflow.simulator.site import SHOWN
-from dinflow.simulator.site_log import Journal, Round
+from dinflow.simulator.site_log import SiteLog, Round
 from dinflow.training.data.batches import whole_batch
 from dinflow.training.data.blocks import Block, joined
 from dinflow.training.drn import counts
@@ -19,7 +19,7 @@ TYPICAL_LENGTHS = 10, 25  # of the two histories; they only size the batches
 
 
 class GreedyDin(Policy):
-    def __init__(self, journal: Journal, settings: Settings, seed: int) -> None:
+    def __init__(self, journal: SiteLog, settings: Settings, seed: int) -> None:
         super().__init__(journal, settings, seed)
         features, census = copy(journal.encoding.features), copy(journal.encoding.census)
         features.candidates, features.statistics_size = SHOWN, counts.SIZE

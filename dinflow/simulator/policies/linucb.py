@@ -4,13 +4,13 @@ import numpy as np
 
 from dinflow.settings import Settings
 from dinflow.simulator.policies.policy import Policy, best
-from dinflow.simulator.site_log import Journal, Round
+from dinflow.simulator.site_log import SiteLog, Round
 
 
 class LinUcb(Policy):
     def __init__(
         self,
-        journal: Journal,
+        journal: SiteLog,
         settings: Settings,
         seed: int,
         width: float = 0.5,

@@ -5,7 +5,7 @@ import numpy as np
 from dinflow.settings import Settings
 from dinflow.signals.top_k import top_k
 from dinflow.simulator.site import SHOWN
-from dinflow.simulator.site_log import Journal, Round
+from dinflow.simulator.site_log import SiteLog, Round
 
 # Every policy that replays does so as much, from the same newest requests.
 REPLAY_WINDOW, REPLAY_BATCH = 6_000, 50
@@ -13,7 +13,7 @@ OFFLINE_STEPS, HOURLY_STEPS = 400, 8
 
 
 class Policy:
-    def __init__(self, journal: Journal, settings: Settings, seed: int) -> None:
+    def __init__(self, journal: SiteLog, settings: Settings, seed: int) -> None:
         self.journal, self.settings, self.seed = journal, settings, seed
         self.random = np.random.default_rng([seed, 1])
 

@@ -7,7 +7,7 @@ from dinflow.settings import Settings
 from dinflow.simulator.policies.policy import REPLAY_BATCH, REPLAY_WINDOW, Policy, best
 from dinflow.simulator.policies.recorder import Recorder
 from dinflow.simulator.site import SHOWN
-from dinflow.simulator.site_log import Journal, Round
+from dinflow.simulator.site_log import SiteLog, Round
 from dinflow.training.drn.major_update import MajorUpdate
 from dinflow.training.drn.minor_update import MinorUpdate
 from dinflow.training.drn.network import Choices, DuelingNetwork
@@ -18,7 +18,7 @@ EPSILON = 0.05
 class QLearning(Policy):
     """Greedy. `changes` replace DRN's settings."""
 
-    def __init__(self, journal: Journal, settings: Settings, seed: int, **changes: float) -> None:
+    def __init__(self, journal: SiteLog, settings: Settings, seed: int, **changes: float) -> None:
         super().__init__(journal, settings, seed)
         self.drn = settings.drn.model_copy(update=changes)
         self._recorder = Recorder(self.drn)

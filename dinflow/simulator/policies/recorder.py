@@ -3,7 +3,7 @@
 import numpy as np
 
 from dinflow.core.days import HOUR_MS
-from dinflow.settings.drn import Drn
+from dinflow.settings.drn import DrnSettings
 from dinflow.signals.transitions import link_requests
 from dinflow.simulator.site import CANDIDATES
 from dinflow.simulator.site_log import Round
@@ -11,7 +11,7 @@ from dinflow.training.drn.memory import Memory
 
 
 class Recorder:
-    def __init__(self, settings: Drn) -> None:
+    def __init__(self, settings: DrnSettings) -> None:
         self._gone_after = settings.gone_after_hours * HOUR_MS
         self._columns: dict[str, np.ndarray] = {}
         self._count = 0

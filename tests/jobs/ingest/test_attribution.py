@@ -9,7 +9,7 @@ import pytest
 from dinflow.core.days import day_start
 from dinflow.core.errors import InputError
 from dinflow.jobs.spark import event_store
-from dinflow.lake.feedback import Clicks, Impression
+from dinflow.lake.feedback import ClickRecord, Impression
 from dinflow.service.feedback_log import FeedbackLog
 from dinflow.training.data.window import DayWindow
 from tests.jobs.project import Project, in_order
@@ -102,7 +102,7 @@ def serve(project, user, items, moment, *clicks):
     log = FeedbackLog(project.settings.feedback_folder)
     shown = log.add_impression(moment, lambda request: Impression(request=request, time=moment, user=user, items=items))
     for clicked in clicks:
-        log.add_clicks(Clicks(request=shown.request, time=moment + MINUTE, clicked=clicked))
+        log.add_clicks(ClickRecord(request=shown.request, time=moment + MINUTE, clicked=clicked))
     return shown.request
 
 

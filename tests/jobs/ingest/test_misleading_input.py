@@ -8,7 +8,7 @@ import pytest
 
 from dinflow.core.days import DAY_MS, HOUR_MS, day_start
 from dinflow.core.errors import InputError
-from dinflow.lake.feedback import Clicks, Impression
+from dinflow.lake.feedback import ClickRecord, Impression
 from dinflow.pipeline.bad_days import refuse_bad_days
 from dinflow.service.feedback_log import FeedbackLog
 from tests.jobs.project import Project
@@ -55,7 +55,7 @@ def serve(project, user, lists, clicked=()):
         fields = {"time": time, "user": user, "items": list("abcdefghij"), "model": "m"}
         shown = log.add_impression(time, lambda request, fields=fields: Impression(request=request, **fields))
     if clicked:
-        log.add_clicks(Clicks(request=shown.request, time=shown.time + 1, clicked=clicked))
+        log.add_clicks(ClickRecord(request=shown.request, time=shown.time + 1, clicked=clicked))
 
 
 def test_a_monitors_lists_are_left_out_and_a_persons_are_not(spark, tmp_path):

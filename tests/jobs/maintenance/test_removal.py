@@ -9,10 +9,10 @@ import pytest
 
 from dinflow.core.days import DAY_MS, HOUR_MS, day_start
 from dinflow.core.errors import InputError
-from dinflow.jobs.build import sole_writer
+from dinflow.jobs.build import locked_lake
 from dinflow.jobs.maintenance.expiry import expiry
 from dinflow.jobs.maintenance.retention import remove_old_days
-from dinflow.lake.feedback import Clicks, Impression
+from dinflow.lake.feedback import ClickRecord, Impression
 from dinflow.lake.forgotten import Forgotten
 from dinflow.pipeline.maintenance.forget import erase_feedback
 from dinflow.service.feedback_log import FeedbackLog
@@ -73,7 +73,7 @@ def test_a_forgotten_user_is_in_no_file_and_stays_out_even_of_a_new_lake(spark, 
     for name in (user, "user-0001"):
         shown = {"time": START + DAY_MS, "user": name, "items": ["served"]}
         requests[name] = feedback.add_impression(START, lambda id, own=shown: Impression(request=id, **own)).request
-        feedback.add_clicks(Clicks(request=requests[name], time=START + DAY_MS + 1, clicked=["served"]))
+        feedback.add_clicks(ClickRecord(request=requests[name], time=START + DAY_MS + 1, clicked=["served"]))
     built(spark, project.folder, LOG[:-99], settings, **profiles)
     built(spark, project.folder, LOG[:-50], settings, **profiles)
 
@@ -89,7 +89,7 @@ def test_a_forgotten_user_is_in_no_file_and_stays_out_even_of_a_new_lake(spark, 
     assert traces() >= {"events", "samples", "tails", "rejects", "users"}
     assert Forgotten(project.settings).add([user, "stranger"]) == 2
     assert erase_feedback(project.settings, {user}) == 2
-    with sole_writer(spark, project.settings):
+    with locked_lake(spark, project.settings):
         assert traces() == set()
     assert feedback.impression(requests["user-0001"]).items == ["served"]
     assert [row["text"] for row in project.rows(project.lake.manifest().rejects)] == ["user-0001,i"]

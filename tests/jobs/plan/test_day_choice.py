@@ -6,7 +6,7 @@ import pytest
 
 from dinflow.core.days import day_end
 from dinflow.core.errors import InputError
-from dinflow.jobs.plan.day_choice import Order, choose_days, last_complete_day
+from dinflow.jobs.plan.day_choice import WantedDays, choose_days, last_complete_day
 from dinflow.lake.manifest import Day
 from tests.jobs.project import Project
 
@@ -30,9 +30,9 @@ def test_a_day_is_complete_once_the_lateness_has_passed(settings):
 
 @pytest.mark.parametrize(("sizes", "last"), [((900, 1000, 3, 1, 2), 2), ((900, 1000, 100), 3), ((2, 3, 1), 3)])
 def test_stragglers_are_not_the_default_day(settings, sizes, last):
-    assert choose_days(june(*sizes), Order(for_training=False), settings) == [date(2024, 6, last)]
+    assert choose_days(june(*sizes), WantedDays(for_training=False), settings) == [date(2024, 6, last)]
 
 
 def test_a_range_starts_at_the_first_day_with_enough_behind_it(settings):
-    chosen = choose_days(june(150, 100, 100), Order(date(2024, 5, 1), date(2024, 6, 9)), settings)
+    chosen = choose_days(june(150, 100, 100), WantedDays(date(2024, 5, 1), date(2024, 6, 9)), settings)
     assert chosen == [date(2024, 6, 2), date(2024, 6, 3)]

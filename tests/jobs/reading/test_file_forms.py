@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from dinflow.core.time_formats import spark_pattern
-from dinflow.jobs.ingest.new_files import take_in
+from dinflow.jobs.ingest.new_files import read_new_files
 from dinflow.jobs.plan.log_files import input_files
 from dinflow.jobs.reading.catalogue import read_catalogue
 from dinflow.jobs.spark.session import job
@@ -56,7 +56,7 @@ def test_a_quoted_line_break_far_down_and_a_last_line_that_was_cut_within_a_fiel
     project.write("log.csv", f'note,user,time,item\n{rows}"a,\nb",broken,{NOON},item-777\n')
     project.write("cut.csv", f"note,user,time,item\n{rows}n,cut,{NOON},item-0")
     with job(spark, project.settings):
-        intake = take_in(spark, input_files(project.settings), project.settings)
+        intake = read_new_files(spark, input_files(project.settings), project.settings)
         assert [row.text for row in intake.rejects.collect()] == [f"n,cut,{NOON},item-0"]
         assert (intake.events.count(), intake.events.where("item_id = 'item-777'").count()) == (81, 1)
 

@@ -3,7 +3,7 @@
 import pytest
 
 from dinflow.jobs.maintenance.retraction import Retraction, retract
-from dinflow.jobs.plan.day_choice import Order
+from dinflow.jobs.plan.day_choice import WantedDays
 from dinflow.jobs.plan.freshness import days_if_fresh
 from tests.jobs.project import Project, in_order
 from tests.jobs.reference import DAYS, LIMITS, ZONE, days_of, expected_samples, generated_log
@@ -66,8 +66,8 @@ def test_a_rerun_with_nothing_new_does_no_work(spark, whole):
 
 def test_other_limits_make_the_lake_stale_and_unused_ones_do_not(spark, whole):
     manifest = whole.lake.manifest()
-    assert days_if_fresh(shop(spark, whole.folder, history=4).settings, manifest, Order()) is None
-    assert days_if_fresh(shop(spark, whole.folder, negatives=9).settings, manifest, Order()) == DAYS[-1:]
+    assert days_if_fresh(shop(spark, whole.folder, history=4).settings, manifest, WantedDays()) is None
+    assert days_if_fresh(shop(spark, whole.folder, negatives=9).settings, manifest, WantedDays()) == DAYS[-1:]
 
 
 def test_later_events_change_nothing_and_steps_equal_one_pass(spark, tmp_path, whole):

@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 from dinflow.training.data.blocks import blocks
 from dinflow.training.data.dated_tables import dated_tables
 from dinflow.training.data.features import Features
-from dinflow.training.data.id_counts import Census
+from dinflow.training.data.id_counts import IdCounts
 from dinflow.training.data.requests import read_requests
 from dinflow.training.data.window import DayWindow
 from tests.training.toy_lake import DAY, START, toy_project
@@ -32,7 +32,7 @@ def test_memory_stays_flat_as_rows_grow_with_a_user_who_has_a_million_events(tmp
     settings = toy_project(tmp_path)
     add_a_user_with_a_million_events(settings.home / "lake/part/samples")
     window = DayWindow(settings, DAY)
-    census = Census(read_requests(window, window.span), 2)
+    census = IdCounts(read_requests(window, window.span), 2)
     features = Features(settings, census, *dated_tables(window), None)
     (folder,), peaks = window.folders, []
     for copies in (2, 6):

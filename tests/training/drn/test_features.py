@@ -6,7 +6,7 @@ from dinflow.settings import Settings
 from dinflow.signals.item_counts import ItemCounts
 from dinflow.simulator.settings import site_settings
 from dinflow.simulator.site import Visits
-from dinflow.simulator.site_log import Encoding, Journal
+from dinflow.simulator.site_log import Encoding, SiteLog
 from dinflow.training.drn import counts
 from dinflow.training.drn.counts import HourlyCounts
 from dinflow.training.drn.slots import ITEM_SLOTS, Slots
@@ -56,7 +56,7 @@ def test_an_item_with_no_events_has_no_counts(item):
 
 def test_a_users_clicks_count_in_the_windows_that_hold_them():
     encoding = Encoding(site_settings(None), np.array([0, 0, 1, 2]))
-    journal = Journal(encoding, users=2, hours=400)
+    journal = SiteLog(encoding, users=2, hours=400)
 
     def visit(hour, users=(0,)):
         return Visits(

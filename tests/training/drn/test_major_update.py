@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from dinflow.settings.drn import Drn
+from dinflow.settings.drn import DrnSettings
 from dinflow.signals.transitions import GONE, UNKNOWN
 from dinflow.training.drn.major_update import MajorUpdate
 from dinflow.training.drn.memory import Memory
@@ -23,7 +23,7 @@ def two_rooms(*more):
 
 def learned(memory, **settings):
     network = DuelingNetwork(memory.states, memory.actions, [16, 16])
-    update = MajorUpdate(network, network.initial_weights(0), Drn(learning_rate=0.005, **settings), 0)
+    update = MajorUpdate(network, network.initial_weights(0), DrnSettings(learning_rate=0.005, **settings), 0)
     update.replay(memory, np.arange(len(memory.states)), 1200, 64)
     return network(update.weights, memory.choices(np.array([0, 2]))[0]).numpy()
 
@@ -57,7 +57,7 @@ def problem():
 
 def test_the_learning_network_chooses_and_the_target_network_judges(problem):
     network, following, (learning, target) = problem
-    update = MajorUpdate(network, learning, Drn(), 0)
+    update = MajorUpdate(network, learning, DrnSettings(), 0)
     update.target.assign(target)
     chooser, judge = (network(weights, following).numpy().reshape(20, 6) for weights in (learning, target))
     goes_on, activeness = np.arange(20) % 4 > 0, np.linspace(0, 1, 20, dtype=np.float32)

@@ -3,12 +3,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dinflow.settings.drn import Drn
+from dinflow.settings.drn import DrnSettings
 from dinflow.training.drn.minor_update import MinorUpdate
 
 
 def duel(weights=(1.0,), seed=0, **changes):
-    return MinorUpdate(np.array(weights), Drn(**changes), np.random.default_rng(seed))
+    return MinorUpdate(np.array(weights), DrnSettings(**changes), np.random.default_rng(seed))
 
 
 @settings(max_examples=40, derandomize=True, deadline=None)

@@ -14,7 +14,7 @@ from dinflow.core.errors import DinflowError
 from dinflow.registry.artifacts import FilesUnavailable
 from dinflow.registry.promotions import promotions
 from dinflow.registry.versions import Registry
-from dinflow.settings.learning import Gate
+from dinflow.settings.learning import GateSettings
 from dinflow.settings.quality import Quality
 from dinflow.training.data.gate_rows import GateRows
 from dinflow.training.gate.decision import decide
@@ -144,7 +144,7 @@ def test_a_move_back_in_mlflow_holds_challengers_until_resume(registry, gate):
 def test_a_wider_margin_reopens_a_refusal(registry, gate):
     gate(1, "good")
     assert gate(2, "worse").action == "refused"
-    lenient = changed(registry, gate=Gate(auc_margin=0.5, log_loss_margin=0.5))
+    lenient = changed(registry, gate=GateSettings(auc_margin=0.5, log_loss_margin=0.5))
     assert decide(lenient, registry.versions()[1], rows).action == "promoted"
 
 

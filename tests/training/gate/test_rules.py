@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from dinflow.settings.learning import Gate
+from dinflow.settings.learning import GateSettings
 from dinflow.training.gate.bootstrap import Estimate
 from dinflow.training.gate.rules import check_alone, compare, enough_to_compare, judge_alone, judge_comparison
 from dinflow.training.gate.standards import Probabilities, QValues
@@ -27,14 +27,14 @@ def test_chance_and_popularity(auc, over_popularity, passed, reason):
 @pytest.mark.parametrize(
     ("auc", "log_loss", "margins", "passed"),
     [
-        ((0, 0), (0, 0), Gate(), True),
-        ((0.05, 0.001), (-0.05, 0.001), Gate(), True),
-        ((-0.004, 0.0001), (0.004, 0.0001), Gate(), True),  # surely worse, but within the margin
-        ((-0.02, 0.015), (0.02, 0.015), Gate(), True),  # beyond the margin, but perhaps a tie
-        ((-0.006, 0.002), (0, 0.002), Gate(), False),
-        ((0.05, 0.002), (0.006, 0.002), Gate(), False),
-        ((-0.02, 0.002), (0, 0.002), Gate(auc_margin=0.03), True),
-        ((0, 0.002), (0.02, 0.002), Gate(log_loss_margin=0.03), True),
+        ((0, 0), (0, 0), GateSettings(), True),
+        ((0.05, 0.001), (-0.05, 0.001), GateSettings(), True),
+        ((-0.004, 0.0001), (0.004, 0.0001), GateSettings(), True),  # surely worse, but within the margin
+        ((-0.02, 0.015), (0.02, 0.015), GateSettings(), True),  # beyond the margin, but perhaps a tie
+        ((-0.006, 0.002), (0, 0.002), GateSettings(), False),
+        ((0.05, 0.002), (0.006, 0.002), GateSettings(), False),
+        ((-0.02, 0.002), (0, 0.002), GateSettings(auc_margin=0.03), True),
+        ((0, 0.002), (0.02, 0.002), GateSettings(log_loss_margin=0.03), True),
     ],
 )
 def test_only_worse_beyond_margin_and_doubt_is_refused(auc, log_loss, margins, passed):
@@ -54,7 +54,7 @@ def test_the_same_ranking_with_bad_calibration_is_refused_on_log_loss():
     random = np.random.default_rng(0)
     truth = random.random(3000)
     rows = np.arange(3000)
-    verdict = compare(random.random(3000) < truth, rows // 10, rows, truth**4, truth, Probabilities(Gate()))
+    verdict = compare(random.random(3000) < truth, rows // 10, rows, truth**4, truth, Probabilities(GateSettings()))
     assert not verdict.passed
     assert verdict.evidence["auc_change"] == 0
     assert "log loss" in verdict.reason
@@ -64,7 +64,7 @@ def test_q_values_that_rank_within_requests_badly_are_refused_whatever_their_auc
     random = np.random.default_rng(0)
     requests = np.arange(20_000) // 10
     eagerness, taste = random.random(2000)[requests], random.random(20_000)
-    labels, standards = random.random(20_000) < eagerness**3 * (0.5 + taste) / 1.5, QValues(Gate(), 1.75)
+    labels, standards = random.random(20_000) < eagerness**3 * (0.5 + taste) / 1.5, QValues(GateSettings(), 1.75)
     verdict = compare(labels, requests, requests, eagerness, taste, standards)
     assert not verdict.passed
     assert verdict.evidence["auc_change"] > 0.1
@@ -77,7 +77,7 @@ def test_q_values_that_rank_within_requests_badly_are_refused_whatever_their_auc
     [([-0.2, 0.5, 1.9], False), ([0.5] * 99 + [40], True), ([2, 3], True), ([0.5, np.nan], True)],
 )
 def test_q_values_far_from_any_true_return_have_diverged(scores, diverged):
-    assert ("diverge" in (QValues(Gate(), 1.75).fault(np.array(scores)) or "")) == diverged
+    assert ("diverge" in (QValues(GateSettings(), 1.75).fault(np.array(scores)) or "")) == diverged
 
 
 @pytest.mark.parametrize("rows", [0, 50])

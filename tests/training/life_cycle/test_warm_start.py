@@ -9,7 +9,7 @@ import pytest
 from dinflow.pipeline.train import train
 from dinflow.registry.promotions import Record
 from dinflow.registry.versions import Registry, Version
-from dinflow.settings.learning import Din
+from dinflow.settings.learning import DinSettings
 from dinflow.training.data.window import DayWindow
 from dinflow.training.fit.checkpoint import restore_checkpoint, save_checkpoint
 from dinflow.training.fit.trainer import Trainer
@@ -81,7 +81,7 @@ def test_a_checkpoint_of_another_shape_changes_nothing(settings, tmp_path):
 
 
 def test_another_models_options_do_not_make_a_start_cold(settings):
-    training = settings.training.model_copy(update={"din": Din(softmax=False)})
+    training = settings.training.model_copy(update={"din": DinSettings(softmax=False)})
     changed = settings.model_copy(update={"training": training})
     assert recipe(changed, "dien") == recipe(settings, "dien")
     assert recipe(changed, "din") != recipe(settings, "din")

@@ -12,7 +12,7 @@ from benchmarks.flat_set import as_requests, flat_settings
 from dinflow.training.data.blocks import blocks
 from dinflow.training.data.dated_tables import DatedTable
 from dinflow.training.data.features import Features
-from dinflow.training.data.id_counts import Census
+from dinflow.training.data.id_counts import IdCounts
 from dinflow.training.fit.learner import Learner
 
 pytestmark = pytest.mark.slow
@@ -55,7 +55,7 @@ def aucs(wanted, click_rate, rows, models):
     with_features = {"category": None, "features": {"category": "category", "style": "category"}}
     settings = settings.model_copy(update={"items": settings.items.model_copy(update=with_features)})
     columns = {"id": items, "feature_0": category(items), "feature_1": style(items)}
-    catalogue, census = pa.table({name: values.astype(str) for name, values in columns.items()}), Census([train], 0)
+    catalogue, census = pa.table({name: values.astype(str) for name, values in columns.items()}), IdCounts([train], 0)
     features = Features(settings, census, DatedTable(catalogue), DatedTable(), None)
     for model in models:
         learner = Learner(model, features, census, settings.training)
