@@ -63,8 +63,8 @@ def flat_curve(source: str, model: str, training: dict[str, Any]) -> list[float]
     frame = rows.select(["user", "time"]).to_pandas()
     times = frame["time"] if overall else frame.groupby("user")["time"]
     held_out = (times.rank(method="max", pct=True).gt(0.8) & times.rank(method="min").gt(1)).to_numpy()
-    features, census, (train, validation) = encode(settings, rows.filter(~held_out), rows.filter(held_out))
-    student, curve = learner.Learner(model, features, census, settings.training), [0.0]
+    features, id_counts, (train, validation) = encode(settings, rows.filter(~held_out), rows.filter(held_out))
+    student, curve = learner.Learner(model, features, id_counts, settings.training), [0.0]
     while len(curve) <= settings.training.max_epochs and curve[-1] == max(curve):
         student.epoch([train])
         curve.append(roc_auc_score(validation.labels[:, 0], student.predict(validation)))

@@ -34,8 +34,8 @@ def main() -> None:
         random = np.random.default_rng(arguments.seed)
         tables = [table.take(random.permutation(len(table))[: arguments.rows]) for table in tables]
     settings = flat_settings({"seed": arguments.seed, "batch_size": arguments.batch})
-    features, census, (train, test) = encode(settings, *tables)
-    learner = Learner(arguments.model, features, census, settings.training)
+    features, id_counts, (train, test) = encode(settings, *tables)
+    learner = Learner(arguments.model, features, id_counts, settings.training)
     labels, users = (tables[1][name].to_numpy() for name in ("label", "user"))
 
     # Two batches keep compiling off the clock, as they do for the peers.

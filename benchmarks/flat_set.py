@@ -27,9 +27,11 @@ def flat_settings(training: dict[str, object]) -> Settings:
 def encode(settings: Settings, train: pa.Table, test: pa.Table) -> tuple[Features, IdCounts, list[Block]]:
     """The vocabulary comes from `train`. The blocks are `train` and `test`."""
     parts = [as_requests(table) for table in (train, test)]
-    census = IdCounts(parts[:1], 0)
-    features = Features(settings, census, DatedTable(_catalogue(pa.concat_tables([train, test]))), DatedTable(), None)
-    return features, census, [next(blocks([part], features)) for part in parts]
+    id_counts = IdCounts(parts[:1], 0)
+    features = Features(
+        settings, id_counts, DatedTable(_catalogue(pa.concat_tables([train, test]))), DatedTable(), None
+    )
+    return features, id_counts, [next(blocks([part], features)) for part in parts]
 
 
 def as_requests(table: pa.Table) -> Requests:

@@ -32,9 +32,9 @@ def items(_: Path) -> Figures:
             lists = [pa.ListArray.from_arrays(offsets, values) for values in (past, past % 100)]
             columns = {"item": ids, "category": ids % 100, "label": ids % 2}
             tables.append(pa.table(columns | {"history_items": lists[0], "history_categories": lists[1]}))
-        features, census, (_, block) = encode(settings, *tables)
-        census.taken = 10 * census.requests
-        learners[count] = Learner("din", features, census, settings.training), block
+        features, id_counts, (_, block) = encode(settings, *tables)
+        id_counts.taken = 10 * id_counts.requests
+        learners[count] = Learner("din", features, id_counts, settings.training), block
     seconds: dict[int, list[float]] = {count: [] for count in learners}
     for _ in range(4):
         for count, (learner, block) in learners.items():

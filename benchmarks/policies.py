@@ -8,7 +8,7 @@ from functools import partial
 import pandas as pd
 from scipy import stats
 
-from dinflow.simulator.life_cycle import SimulationSize, SimulationRun, summary
+from dinflow.simulator.life_cycle import SimulationRun, SimulationSize, summary
 from dinflow.simulator.policies import POLICIES
 from dinflow.simulator.settings import site_settings
 
@@ -26,10 +26,10 @@ def main() -> None:
     parser.add_argument("--rivals", nargs="*", default=["linucb", "dn"])
     given, rows = parser.parse_args(), []
     for seed in given.seeds:
-        trial = SimulationRun(site_settings(None), seed, SimulationSize())
+        simulation = SimulationRun(site_settings(None), seed, SimulationSize())
         for policy in given.policies:
             name, brace, options = policy.partition("{")
-            served = trial.run(partial(POLICIES[name], **json.loads(brace + options or "{}")))
+            served = simulation.run(partial(POLICIES[name], **json.loads(brace + options or "{}")))
             rows.append({"seed": seed, "policy": policy} | summary(served))
             print(json.dumps(rows[-1]), file=sys.stderr, flush=True)
     results = pd.DataFrame(rows)

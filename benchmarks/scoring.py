@@ -25,8 +25,8 @@ CANDIDATES, HISTORY, REQUESTS = 500, 50, 200
 def register(model: str, samples: Path, home: Path) -> str:
     """Barely trained, since the weights do not change the time."""
     settings, rows = flat_settings({}).model_copy(update={"home": home}), pq.read_table(samples / "train.parquet")
-    features, census, (_, few) = encode(settings, rows, rows[:2048])
-    learner, registry = Learner(model, features, census, settings.training), Registry(settings)
+    features, id_counts, (_, few) = encode(settings, rows, rows[:2048])
+    learner, registry = Learner(model, features, id_counts, settings.training), Registry(settings)
     learner.epoch([few])
     with mlflow.start_run():
         version = mlflow.register_model(

@@ -12,7 +12,7 @@ from dinflow.settings import load_settings
 
 
 def project_dags(config: str | Path, **default_args: Any) -> dict[str, DAG]:
-    """By kind. Airflow registers them as they are made. `default_args`, such as notifiers, go to every task."""
+    """Build the project's DAGs, by kind, which also registers them. `default_args` go to every task."""
     path, kinds = Path(config), {"daily": daily_dag, "drn": drn_dag}
     if load_settings(path).retention.is_set:
         kinds["retention"] = retention_dag

@@ -70,11 +70,13 @@ class MlflowLink(BaseOperatorLink):
 
 
 class Step(BaseOperator):
-    """Its result is one line, and its button leads to its run in MLflow."""
+    """Runs a pipeline step. Its result is one line, and its button leads to its run in MLflow."""
 
     operator_extra_links = (MlflowLink(),)
 
-    def __init__(self, *, config: Path, step: Callable[..., steps.Done], arguments: Arguments, **more: Any) -> None:
+    def __init__(
+        self, *, config: Path, step: Callable[..., steps.StepResult], arguments: Arguments, **more: Any
+    ) -> None:
         super().__init__(**more)
         self.config, self._step, self._arguments = config, step, arguments
         self.page: str | None = None

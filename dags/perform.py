@@ -14,7 +14,7 @@ from dinflow.settings import load_settings
 
 
 def perform[Result](step: Callable[..., Result], config: Path, arguments: Callable[[], dict[str, Any]]) -> Result:
-    """Bad input, of the step or of the run that gives its arguments, fails the task without a retry."""
+    """Run a step. Bad input, in the step or in its arguments, fails the task without a retry."""
     try:
         given = {"config": str(config), **arguments()}
         python = load_settings(config).schedule.python

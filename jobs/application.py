@@ -43,15 +43,15 @@ def _run(settings: Settings, arguments: Namespace) -> dict[str, Any]:
     if arguments.command == "retention":
         return {"days": [day.isoformat() for day in remove_old_days(session.getOrCreate(), settings, arguments.day)]}
     if arguments.command == "retract":
-        wanted = Retraction(arguments.file, arguments.start, arguments.until, arguments.dry_run)
-        return retract(session.getOrCreate(), settings, wanted)
+        retraction = Retraction(arguments.file, arguments.start, arguments.until, arguments.dry_run)
+        return retract(session.getOrCreate(), settings, retraction)
     if arguments.command == "transitions":
         when = arguments.day, arguments.until
         cutoff = cutoff_if_fresh(settings, Lake.of(settings).manifest(), *when)
         return {"cutoff": cutoff or build_transitions(session.getOrCreate(), settings, *when)}
-    order = WantedDays(arguments.first, arguments.day, for_training=arguments.command == "build")
-    days = days_if_fresh(settings, Lake.of(settings).manifest(), order)
-    days = days or build_lake(session.getOrCreate(), settings, order)
+    wanted = WantedDays(arguments.first, arguments.day, for_training=arguments.command == "build")
+    days = days_if_fresh(settings, Lake.of(settings).manifest(), wanted)
+    days = days or build_lake(session.getOrCreate(), settings, wanted)
     if arguments.command == "recommend":
         return _recommend(session.getOrCreate(), settings, days[-1], arguments)
     report: dict[str, Any] = {"days": [day.isoformat() for day in days]}

@@ -23,20 +23,20 @@ from dinflow.lake.storage import Lake
 from dinflow.settings import Settings
 
 
-def build_lake(spark: SparkSession, settings: Settings, order: WantedDays) -> list[date]:
-    """Returns the days of the order that have events."""
+def build_lake(spark: SparkSession, settings: Settings, wanted: WantedDays) -> list[date]:
+    """Bring the lake up to date, and return the wanted days that have events."""
     with locked_lake(spark, settings) as lake:
         before = lake.manifest()
-        if (fresh := freshness.days_if_fresh(settings, before, order)) is not None:
+        if (fresh := freshness.days_if_fresh(settings, before, wanted)) is not None:
             return fresh
-        manifest, chosen = update_lake(spark, lake, before, settings, lambda days: choose_days(days, order, settings))
+        manifest, chosen = update_lake(spark, lake, before, settings, lambda days: choose_days(days, wanted, settings))
         lake.publish(manifest)
         return chosen
 
 
 @contextmanager
 def locked_lake(spark: SparkSession, settings: Settings) -> Iterator[Lake]:
-    """The lake under its lock, rid of what a killed job left and of the users who are to be forgotten."""
+    """Lock the lake, delete what a killed job left, and carry out pending forgettings."""
     lake = Lake.of(settings)
     with lock(settings, "lake"), job(spark, settings):
         lake.sweep()
@@ -86,7 +86,7 @@ def update_lake(
 
 
 def with_day_states(manifest: Manifest, before: Manifest, settings: Settings, now: int) -> Manifest:
-    """With each day's fingerprint, whether its labels are final, and when it last changed."""
+    """Set each day's fingerprint, whether its labels are final, and when it last changed."""
     open_from, days = freshness.open_from(settings, manifest, now), {}
     # Other columns make other digests of the same events.
     compared = {"events", "positives"} | (

@@ -8,7 +8,7 @@ from sklearn.metrics import log_loss, roc_auc_score
 
 
 def quality(labels: np.ndarray, scores: np.ndarray) -> dict[str, float]:
-    """`calibration` is the mean score over the share of positives: 1 is right, more is too hopeful."""
+    """AUC, log loss and calibration, which is the mean score over the share of positives."""
     return {
         "auc": float(roc_auc_score(labels, scores)),
         "log_loss": float(log_loss(labels, scores)),
@@ -16,8 +16,8 @@ def quality(labels: np.ndarray, scores: np.ndarray) -> dict[str, float]:
     }
 
 
-class Lists(NamedTuple):
-    """One entry for each request."""
+class ListQuality(NamedTuple):
+    """How good each request's list is."""
 
     starts: np.ndarray
     sizes: np.ndarray
@@ -27,8 +27,8 @@ class Lists(NamedTuple):
     """0 for a request with no click."""
 
 
-def list_quality(labels: np.ndarray, scores: np.ndarray, requests: np.ndarray, top: int) -> Lists:
-    """Of each request's `top` best-scored rows. `requests` numbers each row's request, in rising order."""
+def list_quality(labels: np.ndarray, scores: np.ndarray, requests: np.ndarray, top: int) -> ListQuality:
+    """Measure each request's `top` best-scored rows. `requests` numbers each row's request, rising."""
     _, starts, owners, sizes = np.unique(requests, return_index=True, return_inverse=True, return_counts=True)
     # Ties are broken at random, since the clicked row often comes first.
     order = np.lexsort((np.random.default_rng(0).random(len(scores)), -scores, owners))
@@ -36,7 +36,7 @@ def list_quality(labels: np.ndarray, scores: np.ndarray, requests: np.ndarray, t
     hits, clicks = labels[order] * (ranks < top), np.bincount(owners, labels).astype(int)
     ideal = np.cumsum(1 / np.log2(np.arange(top) + 2))[np.clip(clicks, 1, top) - 1]
     ndcg = np.bincount(owners, hits / np.log2(ranks + 2)) / ideal
-    return Lists(starts, sizes, clicks, np.bincount(owners, hits) / np.minimum(sizes, top), ndcg)
+    return ListQuality(starts, sizes, clicks, np.bincount(owners, hits) / np.minimum(sizes, top), ndcg)
 
 
 def grouped_auc(labels: np.ndarray, scores: np.ndarray, users: np.ndarray) -> float | None:

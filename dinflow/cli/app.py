@@ -83,7 +83,7 @@ def main() -> None:
 
 
 def _is_expected(error: Exception) -> bool:
-    """Our own errors, and those of the disk, the network and the MLflow store."""
+    """Whether the error is our own, or one of the disk, the network or the MLflow store."""
     mlflow_errors = sys.modules.get("mlflow.exceptions")
     from_mlflow = mlflow_errors is not None and isinstance(error, mlflow_errors.MlflowException)
     return from_mlflow or isinstance(error, DinflowError | OSError)

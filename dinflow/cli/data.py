@@ -58,7 +58,7 @@ def check(config: Config = DEFAULT_CONFIG, as_json: AsJson = False) -> None:
 
 
 def require_events(config: Path) -> None:
-    """A wrong path is told at once, without the wait for Spark."""
+    """Fail at once if `events.path` has no files, without the wait for Spark."""
     from dinflow.lake.input_files import list_files
 
     events = load_settings(config).events

@@ -23,7 +23,7 @@ class _ToTheTerminal(logging.Handler):
 
 @contextmanager
 def quiet(home: Path, command: str, as_json: bool) -> Iterator[None]:
-    """Only dinflow's own consoles reach the terminal; for a JSON report, both write to standard error."""
+    """Send all output but dinflow's own to a log. With `as_json`, its own goes to standard error."""
     log, warnings = new_log(home, "dinflow", command), _ToTheTerminal(logging.WARNING)
     with ExitStack() as undo:
         file = undo.enter_context(log.open("ab", buffering=0))
@@ -47,7 +47,7 @@ def quiet(home: Path, command: str, as_json: bool) -> Iterator[None]:
 
 @contextmanager
 def _diverted(stream: TextIO, target: int) -> Iterator[TextIO]:
-    """Gives the stream as it was. By its descriptor, because TensorFlow writes to that past Python."""
+    """Redirect a stream's descriptor, which TensorFlow writes to directly, and yield the original stream."""
     stream.flush()
     with os.fdopen(os.dup(stream.fileno()), "w", encoding=stream.encoding, errors="replace") as original:
         os.dup2(target, stream.fileno())

@@ -32,21 +32,21 @@ def show_status(status: Status, timezone: str) -> None:
 
 
 def show_champion(status: Status, policy: Policy = "ranker") -> None:
-    standing, title = (status.drn, "DRN champion") if policy == "drn" else (status, "champion")
-    if champion := standing.champion:
-        figures = f"AUC {_score(champion.auc)}, age {standing.age_days:.1f} days"
+    model, title = (status.drn, "DRN champion") if policy == "drn" else (status, "champion")
+    if champion := model.champion:
+        figures = f"AUC {_score(champion.auc)}, age {model.age_days:.1f} days"
         console.print(f"{title[0].upper()}{title[1:]}: {champion}, {figures}", style="bold green", soft_wrap=True)
         console.print(f"Load it as models:/{status.name}-{policy}@champion", soft_wrap=True)
     else:
         by_hand = f"`{command('promote VERSION', policy)}` sets one by hand."
         console.print(
-            f"No {title} yet. {by_hand if standing.versions else '`dinflow run` trains one.'}",
+            f"No {title} yet. {by_hand if model.versions else '`dinflow run` trains one.'}",
             style="bold",
             soft_wrap=True,
         )
-    for problem in standing.problems:
+    for problem in model.problems:
         console.print(problem, style="bold red", soft_wrap=True)
-    if standing.paused:
+    if model.paused:
         console.print(pause_notice(policy), style="bold yellow")
     if status.promotion == "manual":
         console.print("Promotion is manual: the gate sets only @challenger.")
@@ -59,11 +59,11 @@ def _space(parts: dict[str, int]) -> str:
     return f"Space: {decimal(sum(parts.values()))}{f' ({named})' if named else ''}. {advice}"
 
 
-def _show_tables(standing: ModelStatus, zone: ZoneInfo) -> None:
-    if standing.versions:
-        console.print(_versions(standing, zone))
-    if standing.promotions:
-        console.print(_promotions(standing, zone))
+def _show_tables(model: ModelStatus, zone: ZoneInfo) -> None:
+    if model.versions:
+        console.print(_versions(model, zone))
+    if model.promotions:
+        console.print(_promotions(model, zone))
 
 
 def _versions(status: ModelStatus, zone: ZoneInfo) -> Table:

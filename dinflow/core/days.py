@@ -24,7 +24,7 @@ def day_end(day: date, zone: str) -> int:
 
 
 def moment_of(text: str, zone: str) -> int:
-    """An ISO date and time, read in the zone if it has no offset."""
+    """Parse an ISO date and time into epoch milliseconds, in the zone if it has no offset."""
     try:
         moment = datetime.fromisoformat(text)
     except ValueError:
@@ -35,7 +35,7 @@ def moment_of(text: str, zone: str) -> int:
 
 
 def moment_text(time_ms: int, zone: str) -> str:
-    """To the minute, in a form that `moment_of` reads."""
+    """Format epoch milliseconds to the minute, in a form that `moment_of` reads."""
     return datetime.fromtimestamp(time_ms / 1000, ZoneInfo(zone)).isoformat(timespec="minutes")
 
 

@@ -11,13 +11,13 @@ progress_console = Console(markup=False, emoji=False, highlight=False, stderr=Tr
 
 
 def printable(value: object) -> str:
-    """A value from a log must not drive the terminal."""
+    """Escape control characters, so that a value from a log cannot drive the terminal."""
     return "".join(each if each.isprintable() or each == "\n" else repr(each)[1:-1] for each in str(value))
 
 
 @contextmanager
 def working(what: str, total: int | None = None) -> Iterator[tuple[Progress, TaskID]]:
-    """In a terminal, a line that shows the time so far and goes when the work is done."""
+    """Show a progress line in a terminal, and remove it when the work is done."""
     columns = SpinnerColumn(), TextColumn("{task.description}", markup=False), BarColumn(20), TimeElapsedColumn()
     with Progress(
         *columns,

@@ -17,7 +17,7 @@ LETTERS |= dict.fromkeys("aA", "".join(f"['{name}']['{name[:3]}']" for name in W
 
 
 def spark_pattern(time_format: str) -> str:
-    """Raises ValueError, with the mend."""
+    """Translate a strptime format into Spark's pattern. Raises ValueError, saying what to change."""
     codes = re.findall(r"%(.?)", time_format)
     if unknown := set(codes) - set(LETTERS):
         raise ValueError(f"%{min(unknown)} cannot be read; the codes are {' '.join('%' + code for code in LETTERS)}")

@@ -17,7 +17,7 @@ from dinflow.settings import Settings
 
 
 def user_hash(user: str) -> str:
-    """As Spark's `sha2` gives it."""
+    """Hash a user id, as Spark's `sha2` does."""
     return hashlib.sha256(user.encode()).hexdigest()
 
 
@@ -31,7 +31,7 @@ class Forgotten:
         return {name for place in self._places for name in _names_at(place)}
 
     def lists(self) -> dict[str, str]:
-        """By name, each one's location beside the lake, where Spark's workers read it: Parquet with `hash`."""
+        """Map each list's name to its Parquet file beside the lake, copying any that only one place has."""
         names = self.names()
         for name in names - set.intersection(*map(_names_at, self._places)):
             self._write(name, self._read(name))
@@ -41,7 +41,7 @@ class Forgotten:
         return {each for name in names for each in self._read(name)["hash"].to_pylist()}
 
     def add(self, users: Iterable[str]) -> int:
-        """Gives how many are new. Only for the holder of the lake's lock."""
+        """Store these users as forgotten, and count the new ones. The caller holds the lake's lock."""
         if new := sorted(set(map(user_hash, users)) - self.hashes(self.names())):
             self._write(f"{fingerprint(new)}.parquet", pa.table({"hash": new}))
         return len(new)

@@ -40,7 +40,7 @@ class SourceFile:
 
     @property
     def path(self) -> str:
-        """Without a URI's scheme and host."""
+        """The location without a URI's scheme and host."""
         return "/" + self.location.split("/", 3)[3] if "://" in self.location else self.location
 
     @property
@@ -49,11 +49,11 @@ class SourceFile:
 
     @property
     def format(self) -> Format:
-        """By its name alone."""
+        """The format that the file's name suggests."""
         return SUFFIXES.get(self.suffix, "csv")
 
     def read_as(self, stated: Stated | None) -> Format:
-        """Parquet is known by its first bytes, whatever its name. So is JSON, unless a suffix or setting says more."""
+        """Choose the format: Parquet by its first bytes, else the setting, the suffix, then the first bytes."""
         shown = shown_format(*file_system(self.location))
         if shown == "parquet":
             return shown
@@ -108,7 +108,7 @@ class Listing:
 
 
 def _refuse_tables(listed: Listing, found: dict[str, SourceFile], key: str) -> None:
-    """Such a table keeps the files of its deleted and replaced rows, and only its log tells which they are."""
+    """Refuse Delta, Hudi and Iceberg folders: their files still hold deleted and replaced rows."""
     paths = [path for path, file in found.items() if SUFFIXES.get(file.suffix, "parquet") == "parquet"]
     own = {str(PurePosixPath(path).parent) for path in paths}
     if isinstance(listed.files, fs.LocalFileSystem):

@@ -25,7 +25,7 @@ SESSION = {
 
 @contextmanager
 def lock(settings: Settings, purpose: str) -> Iterator[None]:
-    """Across hosts if MLflow's store is PostgreSQL. The file also stops a process here that knows no database."""
+    """Hold a file lock, and if MLflow's store is PostgreSQL also an advisory lock, which spans hosts."""
     database = _database(settings)
     with file_lock(settings, purpose), _advisory(database, settings.name, purpose) if database else nullcontext():
         yield

@@ -6,7 +6,7 @@ from datetime import date
 from itertools import accumulate
 from typing import Literal, NamedTuple
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 FORMAT = 1
 MIN_DAYS = 3  # of a training: times may be whole days, and each part of the split needs one
@@ -48,7 +48,7 @@ class Day(BaseModel):
 
 
 class UserCounts(NamedTuple):
-    """Who and what a day's events are of."""
+    """A day's number of users, and of events by new users and of new items."""
 
     users: int
     by_new_users: int
@@ -56,7 +56,7 @@ class UserCounts(NamedTuple):
     of_new_items: int
 
 
-class Partition(BaseModel):
+class Partition(BaseModel, validate_by_name=True, serialize_by_alias=True):
     """A folder of Parquet that covers a range of days, both ends included."""
 
     first_day: date
@@ -64,7 +64,7 @@ class Partition(BaseModel):
     folder: str
     fingerprint: str = ""
     """Of samples and tails: the fingerprint that the last day had when they were built."""
-    crowds: dict[date, UserCounts] = {}
+    user_counts: dict[date, UserCounts] = Field({}, validation_alias="crowds", serialization_alias="crowds")
     """Of samples."""
 
 
@@ -93,7 +93,7 @@ class Source(BaseModel):
 
     @property
     def file_key(self) -> str:
-        """The same for all readings of a file."""
+        """The part of `key` that all readings of a file share."""
         return self.key.partition(".")[0]
 
 
@@ -218,8 +218,8 @@ class Manifest(BaseModel):
     def has_feedback(self) -> bool:
         return any(source.origin == "feedback" for source in self.sources.values())
 
-    def settled(self, time: int) -> int:
-        """That time, or the earlier one up to which labels are final."""
+    def final_until(self, time: int) -> int:
+        """Cap a time at the point up to which labels are final."""
         return time if self.open_from is None else min(time, self.open_from)
 
     def built_days(self) -> list[date]:
@@ -241,7 +241,7 @@ class Manifest(BaseModel):
 
 
 def snapshots_seen(snapshots: list[Snapshot], day: date, start: int, end_of: Callable[[date], int]) -> list[Snapshot]:
-    """Those that the rows from `start` to the day's end may see, and last the one in force on the day. Oldest first."""
+    """Select the snapshots that rows from `start` to the day's end may see, oldest first."""
     if (newest := snapshot_for(snapshots, day)) is None:
         return []
     seen = [each.model_copy(update={"known": each.known or end_of(each.day)}) for each in snapshots]

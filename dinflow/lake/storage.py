@@ -65,7 +65,7 @@ class Lake:
         return f"{self.location}/{folder}"
 
     def publish(self, manifest: Manifest, grace_seconds: float = GRACE_SECONDS) -> None:
-        """Commit, then sweep. Only for the holder of the lake's lock."""
+        """Commit a manifest, then delete unused folders. The caller holds the lake's lock."""
         before, now = self.manifest(), time.time()
         replaced = before.retired | dict.fromkeys(before.folders() - manifest.folders(), now)
         retired = {folder: since for folder, since in replaced.items() if now - since < grace_seconds}
@@ -87,7 +87,7 @@ class Lake:
                 self._files.delete_dir(entry.path)
 
     def _own_entries(self, parent: str) -> list[fs.FileInfo]:
-        """By their names, because `lake` may be set to a folder that holds a user's own `events` or `users`."""
+        """List the folders that dinflow named, since `lake` may also hold a user's own `events` or `users`."""
         entries = self._files.get_file_info(fs.FileSelector(f"{self._root}/{parent}", allow_not_found=True))
         return [each for each in entries if each.type == fs.FileType.Directory and OWN_NAME.fullmatch(each.base_name)]
 
@@ -116,7 +116,7 @@ class Lake:
 
     @contextmanager
     def borrowed(self, file: Path) -> Iterator[str]:
-        """The URI of a passing copy of a local file, for Spark's workers to read."""
+        """Copy a local file into the lake for the length of the block, and yield its URI for Spark's workers."""
         folder = self.new_folder(EXPORTS)
         self._files.create_dir(f"{self._root}/{folder}")
         try:

@@ -41,7 +41,7 @@ class DayFigures:
 
 
 def refuse_bad_days(settings: Settings, manifest: Manifest, champion: Version | None, last: date) -> None:
-    """Every day up to `last` that the champion has not learned is checked, so none gets in with a later one.
+    """Raise InputError for any bad day up to `last` that the champion has not learned.
 
     A first training takes the log's past as it is, but for what would mislead the gate too: repeats and bots.
     """
@@ -71,20 +71,20 @@ def refuse_bad_days(settings: Settings, manifest: Manifest, champion: Version | 
 
 
 def daily_figures(manifest: Manifest) -> list[DayFigures]:
-    crowds = {day: crowd for part in manifest.samples for day, crowd in part.crowds.items()}
+    user_counts = {day: counts for part in manifest.samples for day, counts in part.user_counts.items()}
     return [
         DayFigures(
             day,
             totals.events,
             totals.positives,
-            crowd.users,
-            crowd.by_new_users / totals.events,
-            crowd.of_new_items / totals.events,
+            counts.users,
+            counts.by_new_users / totals.events,
+            counts.of_new_items / totals.events,
             totals.traffic,
         )
         for day, totals in sorted(manifest.days.items())
         # The log's first day may be part of one, and all of its ids are new.
-        if (crowd := crowds.get(day)) and day != next(iter(manifest.days))
+        if (counts := user_counts.get(day)) and day != next(iter(manifest.days))
     ]
 
 
@@ -94,7 +94,7 @@ def bad_days(
     kept_share: Callable[[date], float],
     fully_from: date = date.min,
 ) -> dict[date, list[str]]:
-    """Each day is held against the earlier ones that were neither bad nor much shortened by an exclusion.
+    """Find each bad day's faults, by comparing it with the earlier days that were good and whole.
 
     Those before `fully_from` are checked only for repeats and bots.
     """
@@ -124,7 +124,7 @@ def _usual(good: list[DayFigures]) -> list[DayFigures]:
 
 
 def _faults(today: DayFigures, usual: list[DayFigures], kept_share: float) -> list[str]:
-    """`usual` is newest first."""
+    """Describe the day's unusual counts and rates. `usual` is newest first."""
     if len(usual) < FEWEST_DAYS:
         return []
     faults = []
@@ -155,7 +155,7 @@ def _faults(today: DayFigures, usual: list[DayFigures], kept_share: float) -> li
 
 
 def _repeats(today: DayFigures, usual: list[DayFigures]) -> Iterator[str]:
-    """A copy of an event has the first in its history, label and all. So this needs no earlier day."""
+    """Describe an unusual share of repeated events. A copy has its original, label and all, in its history."""
     kinds = (
         ("quick_repeats", QUICK_REPEATS, "within two seconds, as when they are logged twice"),
         ("repeats", MORE_REPEATS, "on the same day"),
@@ -188,7 +188,7 @@ def _missing_hours(today: DayFigures, usual: list[DayFigures], kept_share: float
 
 
 def _is_far(value: float, usual: list[float], noise: float, factor: float) -> bool:
-    """On a scale of logarithms. Being near any usual day is enough, which lets weekends and an accepted level pass."""
+    """Whether a logarithm is far from every usual day's. So weekends and an accepted level pass."""
     middle = median(usual)
     spread = math.hypot(1.48 * median(abs(each - middle) for each in usual), noise)
     # A few days say little of the variation.

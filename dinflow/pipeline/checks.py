@@ -11,7 +11,7 @@ from dinflow.settings import Settings
 
 
 def require_removals(settings: Settings) -> None:
-    """Only a build takes things out of the samples, and a training may be cleared without its build."""
+    """Refuse to train if the lake still has excluded days or forgotten users, which only a build removes."""
     manifest = Lake.of(settings).manifest()
     if manifest.excluded != settings.excluded or Forgotten(settings).names() - manifest.forgettings.keys():
         raise InputError(

@@ -33,22 +33,22 @@ def run(
 ) -> list[DayResult]:
     """Build the lake once, then train and gate each day that has events. Finished work is skipped."""
     settings = load_settings(config)
-    with worker_group(settings) as team:
-        if team and team.rank:
-            assist(settings, team, report)
+    with worker_group(settings) as workers:
+        if workers and workers.rank:
+            assist(settings, workers, report)
             return []
         report("Bringing the lake up to date.")
         days = build(config, first, last)
-        return [_run_day(settings, day, days[0] if cold else None, team, report) for day in days]
+        return [_run_day(settings, day, days[0] if cold else None, workers, report) for day in days]
 
 
 def _run_day(
-    settings: Settings, day: date, cold_day: date | None, team: WorkerGroup | None, report: Callable[[str], None]
+    settings: Settings, day: date, cold_day: date | None, workers: WorkerGroup | None, report: Callable[[str], None]
 ) -> DayResult:
     versions, started = [], datetime.now(UTC)
     for model in settings.models:
         with working(f"Training {model} for {day}"):
-            version = train(settings, day, model, cold_day, team)
+            version = train(settings, day, model, cold_day, workers)
         versions.append(version)
         scores = f"validation AUC {version.validation_auc:.4f}, AUC {version.auc:.4f}"
         verb = "was trained earlier as" if version.created < started.timestamp() * 1000 else "is"

@@ -28,7 +28,7 @@ def arrived(config: str, day: str) -> bool:
 
 
 def spark_job(config: str, command: str, options: dict[str, object], master: str | None) -> dict[str, Any] | None:
-    """How to submit it. None if the lake already has what a build would add."""
+    """Describe the Spark submission. None if the lake already has what a build would add."""
     from dinflow.pipeline.build import days_if_built
     from dinflow.pipeline.maintenance.retention import newest_trained_day
     from dinflow.pipeline.spark.submit import submission
@@ -41,7 +41,7 @@ def spark_job(config: str, command: str, options: dict[str, object], master: str
 
 
 def train(config: str, when: str | int, model: str, cold: bool = False) -> StepResult:
-    """`when` is a day, or for DRN a cutoff in epoch milliseconds."""
+    """Train one model. `when` is a day, or for DRN a cutoff in epoch milliseconds."""
     from dinflow.pipeline.train import train
 
     settings, day = load_settings(Path(config)), date.fromisoformat(when) if isinstance(when, str) else None

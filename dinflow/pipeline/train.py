@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 def train(
-    settings: Settings, when: date | int, model: str, cold_day: date | None = None, team: WorkerGroup | None = None
+    settings: Settings, when: date | int, model: str, cold_day: date | None = None, workers: WorkerGroup | None = None
 ) -> Version:
     """Train a ranker for a day, or DRN up to a cutoff, unless that version exists.
 
@@ -42,7 +42,7 @@ def train(
         from dinflow.training.life_cycle.run import train_and_register
 
         work = work_fingerprint(window, model) + (f"/{cold_day}" if cold_day else "")
-        return train_and_register(registry, window, model, work, cold_day, team)
+        return train_and_register(registry, window, model, work, cold_day, workers)
 
 
 def current_version(window: Window, model: str, versions: list[Version]) -> Version | None:

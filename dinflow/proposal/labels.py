@@ -57,6 +57,6 @@ def _hint(free: dict[str, list[str]], binary: list[str], sample: Sample) -> str:
 
 
 def _is_binary(values: list[str]) -> bool:
-    """But for a row of totals, or a few gaps."""
+    """Whether the values are true or false, but for a row of totals or a few gaps."""
     odd = sum(value.lower() not in TRUTHS for value in values)
     return len(values) > 2 * odd and odd <= 1 + len(values) // 100

@@ -26,7 +26,7 @@ def words(name: str) -> list[str]:
 
 
 def named(role: str, columns: Iterable[str]) -> list[str]:
-    """Likeliest first: a whole name comes before a last word, as in `click_article_id`."""
+    """Find the columns named for a role, likeliest first: a whole name beats a last word."""
     known, matches = NAMES[role].split(), []
     for place, name in enumerate(columns):
         own = [word for word in words(name) if word not in FILLERS] or words(name)

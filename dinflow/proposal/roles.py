@@ -34,7 +34,7 @@ class Roles:
         return {name: count for name, count in counts.items() if count > min(2, len(self._free[name]) // 4)}
 
     def _items(self) -> list[str]:
-        """Likeliest first. An id of an unknown name is a rival if it has more values, and goes before a place's."""
+        """Rank the columns that could be the item. An unknown id with more values beats a placement's id."""
         varied = self._varied()
         if not (items := named("item", varied)):
             return []
@@ -46,7 +46,7 @@ class Roles:
         return list(dict.fromkeys([*finer, *items, *rivals]))
 
     def _take(self, role: str, column: str, *rivals: str) -> str:
-        """The name by which the settings know the column."""
+        """Give a column a role, and return the name by which the settings know it."""
         self.columns[column] = role
         if any(value.startswith(("{", "[")) for value in self._free.pop(column)[:1]):
             self.undecided.append(f"{role}: {column} is nested. Pick its field with `query` and get_json_object.")
@@ -62,7 +62,7 @@ class Roles:
         )
 
     def _choose_time(self) -> bool:
-        """Gives whether the times have no offset."""
+        """Choose the time column, and return whether its times lack an offset."""
         forms = {name: form for name, values in self._free.items() if (form := time_form(values))}
         fine = [name for name, form in forms.items() if not form.is_date] or list(forms)
         # With no names, an id may pass for an epoch time too; the time is seldom first.

@@ -28,7 +28,7 @@ class Sample:
 
 
 def read_sample(table: Table) -> Sample:
-    """Of the largest file."""
+    """Read the first rows of the table's largest file."""
     file = max(list_files(table.path, "LOG"), key=lambda file: file.size)
     kind = file.read_as(None)
     sample = _parquet(file) if kind == "parquet" else _text(file, table, kind == "json")
@@ -85,5 +85,5 @@ def _csv(lines: list[str], stated: str | None) -> Sample:
 
 
 def _is_data(row: list[str]) -> bool:
-    """Every row of a log has a time, which has digits and next to no letters."""
+    """Whether a row looks like data: one cell is mostly digits, as a time is."""
     return sum(map(bool, row)) > 2 and any(sum(map(str.isdigit, cell)) > max(len(cell) / 2, 3) for cell in row)

@@ -28,7 +28,7 @@ class Proposal:
 
 
 def propose(log: str, config: Path, separator: str | None, encoding: str) -> Proposal:
-    """Writes the file, unless there is one."""
+    """Propose settings for a log and write them, unless the file exists."""
     if config.exists():
         raise InputError(f"{config} exists. Delete it, or name another file with --config FILE.")
     try:
@@ -76,6 +76,6 @@ def _line(key: str, value: str | None, comment: str = "", indent: str = "  ") ->
 
 
 def _yaml(text: str) -> str:
-    """Bare where that is safe. JSON's quoting is YAML's too."""
+    """Write a YAML scalar: bare where that is safe, else in JSON's quotes."""
     is_bare = re.fullmatch(r"[^\W\d][\w./*-]*( [\w>=]+)*", text) and text.lower() not in ("true", "false", "null")
     return text if is_bare else json.dumps(text, ensure_ascii=not text.isprintable())

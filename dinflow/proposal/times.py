@@ -53,7 +53,7 @@ def time_form(values: list[str]) -> TimeForm | None:
 
 
 def _formats(values: list[str]) -> list[str]:
-    """Those that read the values. A weekday is taken out, and then put back at the place where it fits."""
+    """Find the strptime formats that read the values. A weekday is tried at each place."""
     if not (weekday := WEEKDAY.search(values[0])):
         return [each for each in FORMATS if mostly(_reads(each), values)]
     code = weekday[0].replace(weekday["name"], "%A" if len(weekday["name"]) > 3 else "%a")

@@ -27,7 +27,7 @@ GONE_OR_DAMAGED = (FilesGone, FileNotFoundError, ValueError, KeyError, EOFError,
 
 
 def load_model(uri: str) -> Any:
-    """As a consumer would, but leaving no copy. Any error other than FilesUnavailable is the model's own."""
+    """Load a model through MLflow, leaving no copy. Any error but FilesUnavailable is the model's own."""
     import mlflow.pyfunc
 
     with fetched(uri) as folder:
@@ -41,7 +41,7 @@ def load_model(uri: str) -> Any:
 
 @contextmanager
 def fetched(uri: str) -> Iterator[Path]:
-    """A copy of a model, or of a folder of artifacts, that lasts as long as the block."""
+    """Download a model, or a folder of artifacts, for the length of the block."""
     with TemporaryDirectory(prefix="dinflow-") as scratch:
         try:
             if (files := repository(uri)).list_artifacts(""):

@@ -43,7 +43,7 @@ class Record(BaseModel, frozen=True):
     """A fingerprint of the margins that a verdict on the scores was reached with."""
 
     def told(self, started: datetime) -> str:
-        """The reason, for a command that began then and may only have repeated it."""
+        """The reason, marked as old if the record is from before the command started."""
         earlier = self.time < started.replace(microsecond=0)
         return f"Decided earlier, in record {self.number}: {self.reason}" if earlier else self.reason
 
@@ -72,7 +72,7 @@ class Promotions:
         if outcome != "skipped" and (standing is None or standing.age_order <= challenger.age_order):
             registry.client.set_registered_model_alias(registry.name, CHALLENGER, str(challenger.version))
         if outcome == "promoted":
-            self._crown(challenger)
+            self._set_champion(challenger)
         registry.client.set_model_version_tag(registry.name, str(challenger.version), "gate", reason)
         return self._write(outcome, "gate", challenger, reason, self.paused, evidence, terms)
 
@@ -83,7 +83,7 @@ class Promotions:
             raise InputError(f"{self._registry.name} has no version {number}. `dinflow status` lists the versions.")
         if self.champion and self.champion.version == number:
             return None
-        self._crown(versions[number])
+        self._set_champion(versions[number])
         return self._write_move("promoted", "command", f"Promoted {self.champion} by hand.", note)
 
     def rollback(self, note: str = "") -> Record:
@@ -93,13 +93,13 @@ class Promotions:
                 f"{self._registry.name} has no earlier champion to go back to. "
                 f"Choose a version from `dinflow status` and run `{command('promote VERSION', self._registry.policy)}`."
             )
-        self._crown(target)
+        self._set_champion(target)
         return self._write_move("rolled back", "command", f"Rolled back to {self.champion}.", note)
 
     def rollback_target(self) -> Version | None:
         others = {version.version: version for version in self._registry.versions()}
         others.pop(self.champion.version if self.champion else 0, None)
-        return next((others[number] for number in reversed(succession(self.records)) if number in others), None)
+        return next((others[number] for number in reversed(champion_history(self.records)) if number in others), None)
 
     def resume(self, note: str = "") -> Record | None:
         """End the pause. None if there is none."""
@@ -114,7 +114,7 @@ class Promotions:
         elif self.champion is not None and self.champion.version != recorded:
             self._write_move("moved", "mlflow", f"@champion was set to {self.champion} in MLflow.")
 
-    def _crown(self, version: Version) -> None:
+    def _set_champion(self, version: Version) -> None:
         version.require_known_format()
         # The alias moves before its record is written: after a crash between the two, the move is still noticed.
         self._registry.client.set_registered_model_alias(self._registry.name, CHAMPION, str(version.version))
@@ -174,7 +174,7 @@ def pause_notice(policy: Policy) -> str:
     return f"Automatic promotion is paused until `{command('resume', policy)}`."
 
 
-def succession(records: list[Record]) -> list[int]:
+def champion_history(records: list[Record]) -> list[int]:
     """The champions in order, without those that were rolled back, so that each rollback goes further."""
     champions: list[int] = []
     for record in records:
@@ -204,7 +204,7 @@ def withdrawn(versions: list[Version], records: list[Record]) -> set[int]:
 
 
 def _age(record: Record) -> tuple[date, int, int]:
-    """By day first, because a backfill gives high numbers to old days."""
+    """A sort key for a record's champion. By day first, because a backfill gives high numbers to old days."""
     return record.champion_day or date.min, record.champion_until, record.champion or 0
 
 

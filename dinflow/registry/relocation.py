@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 
 
 def artifacts_folder(home: Path) -> Path:
-    """The same by whichever link the home is reached."""
+    """The home's folder of artifacts, with links resolved."""
     return home.resolve() / ARTIFACTS
 
 
@@ -37,7 +37,7 @@ def other_home(path: Path, home: Path) -> Path | None:
 
 
 def adopt_own_store(connection: Connection, home: Path) -> None:
-    """For the store that lies in the home, and so was copied or moved with it. All of its projects follow."""
+    """Relocate every project of the store that lies in the home, and so was copied or moved with it."""
     from sqlalchemy import text
 
     root = artifacts_folder(home)
@@ -56,7 +56,7 @@ def adopt_own_store(connection: Connection, home: Path) -> None:
 
 
 def relocate(connection: Connection, old: Path, home: Path) -> None:
-    """From the folder of artifacts `old`, which is only read. If this is cut short, the store is as it was."""
+    """Point the store's locations from the folder `old`, which is only read, at this home. All or nothing."""
     from sqlalchemy import text
 
     root = artifacts_folder(home)
@@ -86,7 +86,7 @@ def _recorded_under(connection: Connection, table: str, column: str, folder: Pat
 
 
 def _copy_missing(source: Path, target: Path) -> None:
-    """A copy that was worked in before it was relocated wrote its files to the original."""
+    """Copy the files that the target lacks: a copy that was not yet relocated wrote to the original."""
     for folder, _, names in source.walk():
         for name in names:
             if not (wanted := target / folder.relative_to(source) / name).exists():

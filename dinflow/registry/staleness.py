@@ -15,7 +15,7 @@ class Age(NamedTuple):
 
 
 def age_of(champion: Version, manifest: Manifest, settings: Settings) -> Age:
-    """Its data is held against the lake and not the clock, so that a model of a log from the past is not stale."""
+    """Measure a champion's age: since its training, or behind the lake's newest day if that is more."""
     since_training = (time.time() * 1000 - champion.created) / DAY_MS
     behind = (manifest.samples[-1].last_day - champion.day).days if manifest.samples else 0
     if (days := round(max(since_training, behind, 0), 4)) <= settings.schedule.stale_days:

@@ -62,7 +62,7 @@ class Store:
         return self.client.create_experiment(name, artifacts)
 
     def _open_more(self) -> None:
-        """For what else must be created under the lock."""
+        """A hook for subclasses that create more under the store's lock."""
 
     def _follow_home(self, database: Engine | None) -> None:
         home, file = self.settings.home.resolve(), sqlite_file(self.tracking_uri)
@@ -73,7 +73,7 @@ class Store:
             self._follow_in_shared_store(database, self.client.get_experiment(self.experiment_id), home)
 
     def _follow_in_shared_store(self, database: Engine | None, experiment: Experiment, home: Path) -> None:
-        """A copy on another machine looks just like a move, so only a renamed folder or the user's word counts."""
+        """Relocate a shared store after a rename or on the user's word, since a copy looks just like a move."""
         recorded = local_path(experiment.artifact_location)
         if recorded is None or recorded.name != ARTIFACTS:
             return
@@ -91,7 +91,7 @@ class Store:
 
 
 def _database(uri: str) -> Engine | None:
-    """None for a server, which looks after its own."""
+    """Make an engine for the store's database. None for a server, which looks after its own."""
     from mlflow.store.db.db_types import DATABASE_ENGINES
     from sqlalchemy import NullPool, create_engine
 

@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 
 
 def upgrade_store(engine: Engine, home: Path) -> None:
-    """Only for the holder of the store's lock. An empty database is left for MLflow to fill."""
+    """Back up and migrate an older schema. The caller holds the store's lock."""
     from alembic.script import ScriptDirectory
     from mlflow.store.db.utils import _get_alembic_config, _get_schema_version, _upgrade_db
 
@@ -45,7 +45,7 @@ def upgrade_store(engine: Engine, home: Path) -> None:
 
 
 def _upgrade_sqlite(file: Path, backup: Path) -> None:
-    """On a draft, because SQLite's migrations are not undone when one fails or is killed."""
+    """Migrate a draft and copy it back, because SQLite does not undo a migration that fails."""
     from mlflow.store.db.utils import _upgrade_db
     from sqlalchemy import URL, NullPool, create_engine
 
@@ -60,7 +60,7 @@ def _upgrade_sqlite(file: Path, backup: Path) -> None:
 
 
 def _copy(source: Path, target: Path) -> None:
-    """In one transaction, whoever else has either open."""
+    """Copy a SQLite database in one transaction, whoever else has either file open."""
     if not target.exists():
         target.touch(source.stat().st_mode)
     with closing(sqlite3.connect(source)) as reader, closing(sqlite3.connect(target)) as writer:
@@ -68,7 +68,7 @@ def _copy(source: Path, target: Path) -> None:
 
 
 def _dump(url: URL, backup: Path) -> str | None:
-    """Gives the reason if it fails."""
+    """Back up a PostgreSQL database. Returns the reason if that fails."""
     if url.get_backend_name() != "postgresql":
         return "dinflow can back up only SQLite and PostgreSQL"
     if not shutil.which("pg_dump"):

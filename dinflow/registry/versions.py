@@ -101,7 +101,7 @@ def _sample_settings(settings: Settings) -> str:
 
 @contextmanager
 def _sent_once() -> Iterator[None]:
-    """MLflow sends a request again when its answer is lost, which would create a second version."""
+    """Turn off MLflow's retries: a request that is sent again would create a second version."""
     name = "MLFLOW_HTTP_REQUEST_MAX_RETRIES"
     usual, os.environ[name] = os.environ[name], "0"
     try:
@@ -136,7 +136,7 @@ class Registry(Store):
         return None if number is None else self._read(self.client.get_model_version(self.name, str(number)))
 
     def champion(self) -> Version:
-        """Raises InputError if there is none."""
+        """The version under `@champion`. Raises InputError if there is none."""
         if (champion := self.alias(CHAMPION)) is None:
             trains = "dinflow drn update" if self.policy == "drn" else "dinflow run"
             raise InputError(
@@ -145,7 +145,7 @@ class Registry(Store):
         return champion
 
     def uri(self, version: Version) -> str:
-        """From which to load it."""
+        """The URI from which to load a version."""
         version.require_known_format()
         return f"models:/{self.name}/{version.version}"
 
@@ -202,7 +202,7 @@ class Registry(Store):
             return self._read(created)
 
     def close_abandoned_runs(self, model: str, day: date) -> None:
-        """A killed training's would be shown as running for ever. Only for the holder of that training's lock."""
+        """Mark killed trainings' runs as ended. The caller holds that training's lock."""
         query = f"tags.model = '{model}' and tags.day = '{day}' and attributes.status = 'RUNNING'"
         for run in self.client.search_runs([self.experiment_id], query):
             self.client.set_terminated(run.info.run_id, "KILLED")
@@ -232,7 +232,7 @@ class Registry(Store):
 
 
 def existing_registries(settings: Settings) -> dict[Policy, Registry]:
-    """Without creating a store, or an empty model for DRN."""
+    """Open the registered models that exist, without creating a store or an empty model for DRN."""
     if not store_exists(settings):
         return {}
     ranker = Registry(settings)

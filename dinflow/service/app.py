@@ -13,7 +13,7 @@ from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from dinflow.service.recommender import Recommender
-from dinflow.service.schemas import MAX_BODY_BYTES, Answer, RecommendRequest, Feedback, Health, Receipt, Refusal
+from dinflow.service.schemas import MAX_BODY_BYTES, Answer, Feedback, Health, Receipt, RecommendRequest, Refusal
 
 TIMED = ("/recommend", "/feedback")
 FAULTS_SHOWN = 10
@@ -35,9 +35,9 @@ def create_app(recommender: Recommender, token: str | None, host: str) -> FastAP
     guarded = [Depends(authorise)] if token else []
 
     @app.post("/recommend", dependencies=guarded, response_model_exclude_none=True)
-    def recommend(ask: RecommendRequest) -> Answer:
+    def recommend(asked: RecommendRequest) -> Answer:
         """The best items for a user. The answer is logged as an impression, unless `record` is false."""
-        return recommender.recommend(ask)
+        return recommender.recommend(asked)
 
     @app.post("/feedback", dependencies=guarded)
     def feedback(feedback: Feedback) -> Receipt:
@@ -46,7 +46,7 @@ def create_app(recommender: Recommender, token: str | None, host: str) -> FastAP
 
     @app.get("/health")
     async def health() -> Health:
-        """`degraded` still serves, from the last model and lake that loaded."""
+        """The service's state. `degraded` still serves, from the last model and lake that loaded."""
         problems = follower.problems
         return Health(
             status="degraded" if problems else "ok",
@@ -58,7 +58,7 @@ def create_app(recommender: Recommender, token: str | None, host: str) -> FastAP
 
     @app.get("/metrics", dependencies=guarded, response_class=Response)
     async def metrics() -> Response:
-        """For Prometheus."""
+        """The service's figures, for Prometheus."""
         return Response(generate_latest(recommender.metrics.registry), media_type=CONTENT_TYPE_LATEST)
 
     @app.exception_handler(Refusal)

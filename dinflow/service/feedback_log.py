@@ -28,7 +28,7 @@ class FeedbackLog:
         self._name = ""
 
     def add_impression(self, time: int, make: Callable[[str], Impression]) -> Impression:
-        """`make` is given the request's id. Once this returns, the line survives the death of the process."""
+        """Append the impression that `make` builds from a new request id. It survives a crash of the process."""
         with self._lock:
             file = self._open(time)
             impression = make(f"{self._name}-{file.tell():x}-{secrets.token_hex(8)}")
@@ -36,7 +36,7 @@ class FeedbackLog:
         return impression
 
     def add_clicks(self, clicks: ClickRecord) -> None:
-        """Once this returns, the line and its impression's survive a loss of power too."""
+        """Append clicks, and flush them and their impression to disk."""
         with self._lock:
             self._write(self._open(clicks.time), clicks)
             names = {self._name, clicks.request.rsplit("-", 2)[0]}
@@ -57,7 +57,7 @@ class FeedbackLog:
         return None
 
     def since(self, time: int) -> Iterator[Impression | ClickRecord]:
-        """Hour by hour, from the start of that time's."""
+        """Read the records from the start of that time's hour on."""
         for path in sorted(path for path in self._folder.glob("*.jsonl") if path.name >= _hour(time)):
             with path.open("rb") as lines:
                 for line in lines:
@@ -66,7 +66,7 @@ class FeedbackLog:
                         yield _LINE.validate_json(line)
 
     def _open(self, time: int) -> FileIO:
-        """A new file each hour, so that the ingest reads little again; and each process has its own."""
+        """Open this process's file for the hour. Hourly files keep the ingest from reading much again."""
         if self._file is None or self._file.closed or not self._name.startswith(_hour(time)):
             if self._file:
                 self._file.close()

@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 
 
 class Follower:
-    """A request reads `model` and `lake` once, so a swap never reaches into one."""
+    """Holds the current model and lake view. A request reads each once, so a swap never splits it."""
 
     def __init__(self, registry: Registry) -> None:
         self.registry, self._store = registry, Lake.of(registry.settings)

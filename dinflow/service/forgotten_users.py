@@ -9,7 +9,7 @@ from dinflow.settings import Settings
 
 class ForgottenUsers:
     def __init__(self, settings: Settings, on_more: Callable[[Callable[[str], bool]], None]) -> None:
-        """`on_more` gets the test for a forgotten id, each time that there are new ones."""
+        """`on_more` is called with a test for forgotten ids whenever there are new ones."""
         self._lists, self._on_more, self._lock = Forgotten(settings), on_more, Lock()
         self._names: set[str] = set()
         self._hashes: set[str] = set()
@@ -21,7 +21,7 @@ class ForgottenUsers:
         return user_hash(user) in self._hashes
 
     def refresh(self) -> None:
-        """From beside the lake too, where a host with another `home` writes."""
+        """Read new lists from beside the lake too, where a host with another `home` writes."""
         self._read(self._lists.names())
 
     def _read(self, names: set[str]) -> None:

@@ -17,7 +17,7 @@ from dinflow.signals.history import Behaviour, history_at
 
 
 def edition_of(manifest: Manifest) -> tuple[str, ...]:
-    """Changes when a view would."""
+    """Name the folders that a view reads, so that a change in them is noticed."""
     newest = [each.folder for each in manifest.tails[-1:]] + [each.folder for each in manifest.items[-1:]]
     return (*newest, *manifest.event_folders())
 

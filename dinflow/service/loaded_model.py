@@ -12,7 +12,7 @@ from dinflow.registry.artifacts import load_model
 from dinflow.registry.versions import Registry, Version
 from dinflow.signals.top_k import top_k, with_popularity
 from dinflow.training.drn.minor_update import MinorUpdate
-from dinflow.training.gate.standards import standards_of
+from dinflow.training.gate.score_checks import score_checks_of
 
 Request = dict[str, Any]
 
@@ -30,22 +30,22 @@ class LoadedRanker:
         self._model = load_model(registry.uri(version))
         self._columns = set(self._model.metadata.get_input_schema().input_names())
         for request in _warm_up_requests(self._settings.samples.history):
-            if fault := standards_of(registry.settings, registry.policy).fault(self._scores(request)):
+            if fault := score_checks_of(registry.settings, registry.policy).fault(self._scores(request)):
                 raise DinflowError(fault)
 
     def rank(self, request: Request, top: int, shares: np.ndarray | None, explore: bool) -> Ranked:
-        """`shares` are the popularity of candidates that were gathered from the whole catalogue."""
+        """Score the request and choose its best. `shares` are the popularity of retrieved candidates."""
         scores = self._scores(request)
         if shares is not None and self._settings.sampled:
             scores = with_popularity(scores, shares)
         return _best(scores, top)
 
     def attention(self, request: Request) -> np.ndarray:
-        """[candidates, history]"""
+        """The attention weights, [candidates, history]."""
         return np.array(self._model.predict(self._frame(request), params={"explain": True})["attention"][0])
 
     def credit(self, duel: str | None, by_explorer: list[bool]) -> bool:
-        """Whether these clicks changed the weights."""
+        """Count clicks for a duel, and return whether they changed the weights."""
         return False
 
     def _scores(self, request: Request) -> np.ndarray:
@@ -93,7 +93,7 @@ def _best(scores: np.ndarray, top: int) -> Ranked:
 
 
 def _warm_up_requests(history: int) -> list[Request]:
-    """One for each path and shape, so that no caller waits for compiling."""
+    """Make a request for each path and shape, so that no caller waits for compiling."""
     return [
         {"user_id": "", "candidates": ["?"] * candidates}
         | {"history_items": ["?"] * length, "history_times": [0] * length, "history_labels": [1] * length}

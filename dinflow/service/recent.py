@@ -35,7 +35,7 @@ class RecentBehaviours:
             return self._users.get(user, [])
 
     def taken_by(self, user: str) -> frozenset[str]:
-        """Also the items that no longer fit into a history."""
+        """All items that the user clicked, also those that no longer fit into a history."""
         with self._lock:
             return self._taken.get(user, frozenset())
 

@@ -13,7 +13,7 @@ from dinflow.service.follower import Follower
 from dinflow.service.lake_view import LakeView
 from dinflow.service.loaded_model import LoadedRanker, Ranked, Request
 from dinflow.service.metrics import Metrics
-from dinflow.service.schemas import Answer, RecommendRequest, Feedback, Item, Reason, Receipt, Refusal
+from dinflow.service.schemas import Answer, Feedback, Item, Reason, Receipt, RecommendRequest, Refusal
 from dinflow.settings.data import CANDIDATE, Kind
 from dinflow.signals.history import history_columns, taken_items
 
@@ -31,36 +31,36 @@ class Recommender:
             elif impression := self._log.impression(record.request):
                 self._recent.clicked(impression, record.clicked, record.time)
 
-    def recommend(self, ask: RecommendRequest) -> Answer:
+    def recommend(self, asked: RecommendRequest) -> Answer:
         model, lake, now = self.follower.model, self.follower.lake, now_ms()
-        context = {name: value for name, value in ask.context.items() if value is not None}
-        _check_kinds({name: [value] for name, value in ask.context.items()}, self._settings.events.context, "context")
-        forgotten = ask.user_id in self.follower.forgotten
-        user = None if forgotten or ask.user_id in self._settings.events.anonymous else ask.user_id
+        context = {name: value for name, value in asked.context.items() if value is not None}
+        _check_kinds({name: [value] for name, value in asked.context.items()}, self._settings.events.context, "context")
+        forgotten = asked.user_id in self.follower.forgotten
+        user = None if forgotten or asked.user_id in self._settings.events.anonymous else asked.user_id
         history = lake.history(user, now, self._recent.of(user)) if user else []
-        lists, shares = self._candidates(ask, lake, taken_items(history), user)
+        lists, shares = self._candidates(asked, lake, taken_items(history), user)
         request = context | {
             # A version may still hold a forgotten user's profile.
-            "user_id": "" if forgotten else ask.user_id,
+            "user_id": "" if forgotten else asked.user_id,
             "time": now,
             **history_columns(history),
         }
-        recorded = ask.record and not forgotten
+        recorded = asked.record and not forgotten
         explore = recorded and clicks_are_positives(self._settings)
-        ranked = model.rank(request | lists, ask.top, shares, explore) if lists["candidates"] else Ranked([], [])
+        ranked = model.rank(request | lists, asked.top, shares, explore) if lists["candidates"] else Ranked([], [])
         best = {name: [values[place] for place in ranked.places] for name, values in lists.items()}
-        reasons = _reasons(model, request | best) if ask.explain else [None] * len(ranked.places)
+        reasons = _reasons(model, request | best) if asked.explain else [None] * len(ranked.places)
         entries = zip(best["candidates"], ranked.scores, reasons, strict=True)
         items = [Item(item_id=item, score=score, because=because) for item, score, because in entries]
         if not recorded:
             # A caller cannot know who is forgotten, and expects an id.
-            return Answer(request_id=UNRECORDED if ask.record else None, version=model.version.version, items=items)
+            return Answer(request_id=UNRECORDED if asked.record else None, version=model.version.version, items=items)
         impression = self._log.add_impression(
             now,
             lambda request_id: Impression(
                 request=request_id,
                 time=now,
-                user=ask.user_id,
+                user=asked.user_id,
                 items=best["candidates"],
                 context={name: str(value) for name, value in context.items()},
                 model=self.follower.registry.uri(model.version),
@@ -95,21 +95,23 @@ class Recommender:
         return Receipt(recorded=len(new))
 
     def _candidates(
-        self, ask: RecommendRequest, lake: LakeView, taken: list[str], user: str | None
+        self, asked: RecommendRequest, lake: LakeView, taken: list[str], user: str | None
     ) -> tuple[dict[str, list[Any]], np.ndarray | None]:
         """The request's lists that have an entry for each candidate, and the shares of gathered ones."""
         kinds = {name.removeprefix(CANDIDATE): kind for name, kind in self._settings.candidate_columns.items()}
-        _check_kinds(ask.candidate_features, kinds, "candidate_features")
-        if any(ask.candidates is None or len(each) != len(ask.candidates) for each in ask.candidate_features.values()):
+        _check_kinds(asked.candidate_features, kinds, "candidate_features")
+        if any(
+            asked.candidates is None or len(each) != len(asked.candidates) for each in asked.candidate_features.values()
+        ):
             raise Refusal(422, "Each list of candidate_features needs one entry for each of candidates.")
-        if ask.candidates is None:
+        if asked.candidates is None:
             wanted = self._settings.recommend
             ever = {*taken, *lake.taken.of(user), *self._recent.taken_by(user)} if user and wanted.exclude_taken else ()
-            items, shares = lake.candidates.gather(taken, ever, max(wanted.candidates, ask.top))
+            items, shares = lake.candidates.gather(taken, ever, max(wanted.candidates, asked.top))
             return {"candidates": items}, shares
-        places = {item: place for place, item in enumerate(ask.candidates) if item not in lake.candidates.unavailable}
+        places = {item: place for place, item in enumerate(asked.candidates) if item not in lake.candidates.unavailable}
         described = {
-            CANDIDATE + name: [each[n] for n in places.values()] for name, each in ask.candidate_features.items()
+            CANDIDATE + name: [each[n] for n in places.values()] for name, each in asked.candidate_features.items()
         }
         return {"candidates": list(places), **described}, None
 

@@ -12,7 +12,7 @@ PAIR = np.dtype([("user", np.uint64), ("item", np.int32)])
 
 
 class TakenItems:
-    """Only of `items`, those that can be candidates: 12 bytes for each pair, with users known by a 64-bit hash."""
+    """Which of `items` each user has taken: 12 bytes a pair, with users known by a 64-bit hash."""
 
     def __init__(self, lake: Lake, manifest: Manifest, items: np.ndarray) -> None:
         self._items, known, parts = items, pa.array(items, pa.string()), [np.empty(0, PAIR)]

@@ -31,7 +31,7 @@ class Table(Section):
 
     @property
     def is_wide_text(self) -> bool:
-        """Spark cannot split such a file into lines before it decodes them."""
+        """Whether it is UTF-16 or UTF-32, which Spark cannot split into lines before decoding."""
         return self.encoding.startswith(("utf-16", "utf-32"))
 
     @field_validator("separator")

@@ -21,5 +21,5 @@ class DrnSettings(Section):
 
     @property
     def largest_return(self) -> float:
-        """Of a user who clicks every time and stays fully active. No true Q-value is higher."""
+        """The highest true Q-value: that of a user who clicks every time and stays fully active."""
         return (1 + self.activeness_weight) / (1 - self.discount)

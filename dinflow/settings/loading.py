@@ -49,7 +49,7 @@ def _bounded(path: Path) -> Path:
 
 
 def _override(document: dict[str, Any]) -> None:
-    """DINFLOW__SPARK__MASTER sets `spark.master`, so that one settings file can serve a laptop and a cluster."""
+    """Apply environment variables: DINFLOW__SPARK__MASTER sets `spark.master`."""
     for name, value in os.environ.items():
         if name.startswith(OVERRIDE):
             *sections, key = name.removeprefix(OVERRIDE).lower().split("__")

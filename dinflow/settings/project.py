@@ -67,7 +67,7 @@ class Settings(Section):
 
     @property
     def day_lead(self) -> int:
-        """Milliseconds. With a table of clicks, an impression belongs to the day on which its window closes."""
+        """Milliseconds by which days start early: with `clicks`, an impression counts when its window closes."""
         return self.events.attribution_ms if self.clicks else 0
 
     def start_of(self, day: date) -> int:

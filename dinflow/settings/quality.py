@@ -10,7 +10,7 @@ from dinflow.settings.section import Section
 
 
 class Period(Section):
-    """From `start` up to but without `until`. A time with no offset is in the project's zone."""
+    """A span of time, without `until` itself. A time with no offset is in the project's zone."""
 
     start: datetime = Field(alias="from")
     until: datetime

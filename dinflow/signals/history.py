@@ -14,7 +14,7 @@ from dinflow.settings.data import Samples
 
 
 class Behaviour(NamedTuple):
-    """Behaviours sort by these fields, which also breaks ties in time."""
+    """An item taken or passed over. The fields' order is the sort order, which breaks ties in time."""
 
     time: int
     item: str

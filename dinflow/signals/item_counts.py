@@ -39,7 +39,7 @@ class ItemCounts:
 
 
 def count_key(items: Any, periods: Any) -> Any:
-    """Also takes tensors, for the lookup inside DRN's graph."""
+    """Combine an item and a period into one sort key. Also takes tensors, for DRN's graph."""
     return (items + 1) * PERIODS_A_KEY + periods
 
 

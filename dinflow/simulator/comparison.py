@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from dinflow.registry.store import Store
 from dinflow.settings import Settings
 from dinflow.settings.mlflow_address import redact
-from dinflow.simulator.life_cycle import SimulationSize, SimulationRun, summary
+from dinflow.simulator.life_cycle import SimulationRun, SimulationSize, summary
 from dinflow.simulator.policies import POLICIES
 
 PLOT = "over_time.png"
@@ -31,10 +31,10 @@ def compare_policies(
     settings: Settings, seed: int, announce: Callable[[str], None], size: SimulationSize = FULL_SIZE
 ) -> Comparison:
     # First, so that a store that is down costs no simulation.
-    store, trial, served = Store(settings, settings.name), SimulationRun(settings, seed, size), {}
+    store, simulation, served = Store(settings, settings.name), SimulationRun(settings, seed, size), {}
     for name, new_policy in POLICIES.items():
         announce(name)
-        served[name] = trial.run(new_policy)
+        served[name] = simulation.run(new_policy)
     totals = {name: summary(requests) for name, requests in served.items()}
     curves = {name: _over_time(requests) for name, requests in served.items()}
     with mlflow.start_run(experiment_id=store.experiment_id, run_name=f"simulated users, seed {seed}") as run:

@@ -34,23 +34,23 @@ class SimulationRun:
 
     def run(self, new_policy: Callable[..., Policy]) -> pd.DataFrame:
         """A row for each request that the policy served."""
-        site, journal = self._site(), SiteLog(self._encoding, self._size.users, 24 * self._days)
-        logger, policy = (new(journal, self._settings, self._seed) for new in (Policy, new_policy))
+        site, site_log = self._site(), SiteLog(self._encoding, self._size.users, 24 * self._days)
+        logger, policy = (new(site_log, self._settings, self._seed) for new in (Policy, new_policy))
         live_from, served = self._size.offline_days * DAY_MS, []
         for now in range(0, self._days * DAY_MS, ROUND_MS):
             if now % HOUR_MS == 0:
-                journal.publish_counts(now)
+                site_log.publish_counts(now)
                 if now >= live_from:
                     policy.major_update(now, OFFLINE_STEPS if now == live_from else HOURLY_STEPS)
             visits = site.visits(ROUND_MS)
             if not len(visits.users):
                 continue
-            round = journal.round(visits)
+            round = site_log.round(visits)
             places = (policy if now >= live_from else logger).rank(round)
             items = np.take_along_axis(visits.candidates, places, 1)
             clicks = site.show(visits, items)
             policy.observe(round, places, clicks)
-            journal.record(visits, items, clicks)
+            site_log.record(visits, items, clicks)
             if now >= live_from:
                 gaps = site.next_visit[visits.users] - visits.times
                 served.append(

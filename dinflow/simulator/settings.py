@@ -11,7 +11,7 @@ SITE = {
 
 
 def site_settings(project: Settings | None) -> Settings:
-    """With the project's home and DRN's settings, if there is a project. Major updates are hourly, as in the paper."""
+    """Make the site's settings, with the project's home and `drn` if there is one. Updates are hourly."""
     settings = Settings.model_validate(SITE)
     if project:
         settings = settings.model_copy(

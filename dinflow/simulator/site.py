@@ -68,7 +68,7 @@ class Site:
         return Visits(users, np.maximum(self.next_visit[users], start), devices, candidates)
 
     def show(self, visits: Visits, items: np.ndarray) -> np.ndarray:
-        """`items` is [requests, SHOWN], best first. Gives whether each was clicked."""
+        """Show lists, [requests, SHOWN] and best first, and return whether each item was clicked."""
         users, categories = visits.users[:, None], self.category[items]
         higher = np.tril(categories[:, :, None] == categories[:, None], -1).sum(-1)
         logits = (

@@ -29,11 +29,11 @@ class Encoding:
 
     def __init__(self, settings: Settings, category: np.ndarray) -> None:
         ids = pa.array(map(str, range(len(category))))
-        self.census, often = IdCounts([], 1), settings.training.min_count
-        self.census.items = Counter(dict.fromkeys(ids.to_pylist(), often))
-        self.census.categories[0] = Counter(dict.fromkeys(DEVICES, often))
+        self.id_counts, often = IdCounts([], 1), settings.training.min_count
+        self.id_counts.items = Counter(dict.fromkeys(ids.to_pylist(), often))
+        self.id_counts.categories[0] = Counter(dict.fromkeys(DEVICES, often))
         catalogue = pa.table({"id": ids, "categories": [[CATEGORIES[each]] for each in category]})
-        self.features = Features(settings, self.census, DatedTable(catalogue), DatedTable(), None)
+        self.features = Features(settings, self.id_counts, DatedTable(catalogue), DatedTable(), None)
         self.items = self.features.items.index.encode(ids)
         self.devices = self.features.context_categories[0].encode(pa.array(DEVICES))
         self.counts = HourlyCounts(settings)
@@ -95,7 +95,7 @@ class SiteLog:
             tail[:, visits.users] = np.take_along_axis(joined, newest[None], -1)
 
     def publish_counts(self, now: int) -> None:
-        """As a major update does. Between two, every policy sees the same stale counts."""
+        """Refresh the item counts, as a major update does. Until the next, every policy sees these."""
         hour = now // HOUR_MS
         items, hours = np.nonzero(self._hourly[:, :hour, 0])
         counts = ItemCounts(self.encoding.items[items], hours - hour, self._hourly[items, hours])

@@ -34,18 +34,20 @@ SHOWN_FILES = 20
 def check_input(spark: SparkSession, settings: Settings) -> dict[str, Any]:
     with job(spark, settings):
         files = input_files(settings)
-        intake = read_new_files(spark, files, settings)
-        settled = label_and_deduplicate(intake.events, settings, "feedback" in files.values()).cache()
-        counts = _count(settled, settings)
+        new_files = read_new_files(spark, files, settings)
+        labelled = label_and_deduplicate(new_files.events, settings, "feedback" in files.values()).cache()
+        counts = _count(labelled, settings)
         if not counts.events:
             raise InputError(f"{settings.events.path} holds no events. Add some, or mend `events.path`.")
-        outcomes = intake.parsed.groupBy("reason").agg(F.count("*").alias("rows"), F.max("lacks_offset").alias("local"))
+        outcomes = new_files.parsed.groupBy("reason").agg(
+            F.count("*").alias("rows"), F.max("lacks_offset").alias("local")
+        )
         by_reason = {row.reason: row for row in outcomes.collect()}
         reasons = {reason: row.rows for reason, row in by_reason.items() if reason}
         notes = _notes(settings, counts, by_reason[None].local) + _last_line_notes(files, settings)
         notes += _id_notes(settings, counts) + outdated_rules_note(spark, settings.timezone, counts.first, counts.last)
         notes += [NOT_CLICKS] * ("feedback" in files.values() and not clicks_are_positives(settings))
-        notes += context_leaks(kept(settled), settings)
+        notes += context_leaks(kept(labelled), settings)
         if skipped := _skipped_files(settings):
             names = ", ".join(path.rpartition("/")[2] for path in skipped[:SHOWN_FILES])
             more = f" and {len(skipped) - SHOWN_FILES:,} more" * (len(skipped) > SHOWN_FILES)
@@ -61,13 +63,13 @@ def check_input(spark: SparkSession, settings: Settings) -> dict[str, Any]:
             **{name: counts[name] for name in ("users", "items", "positives", "first_day", "last_day")},
             "timezone": settings.timezone,
             "reasons": reasons,
-            "first_events": _first_events(kept(settled), settings),
-            "first_rejected": _first_rejected(intake.rejects) if reasons else [],
-            "notes": notes + _catalogue_notes(spark, kept(settled), settings),
+            "first_events": _first_events(kept(labelled), settings),
+            "first_rejected": _first_rejected(new_files.rejects) if reasons else [],
+            "notes": notes + _catalogue_notes(spark, kept(labelled), settings),
         }
 
 
-def _count(settled: DataFrame, settings: Settings) -> Row:
+def _count(labelled: DataFrame, settings: Settings) -> Row:
     is_event, label, day = ~F.col("duplicate"), F.col("label"), day_of_time(F.col("time"), 0)
     is_click, user = F.col("role").eqNullSafe(CLICK), F.col("user_id")
     unused = is_unused_impression(settings) | F.col(UNANSWERED)
@@ -91,7 +93,7 @@ def _count(settled: DataFrame, settings: Settings) -> Row:
         "first_day": F.min(F.when(is_event, day)).cast("string"),
         "last_day": F.max(F.when(is_event, day)).cast("string"),
     }
-    return settled.select(*(figure.alias(name) for name, figure in figures.items())).collect()[0]
+    return labelled.select(*(figure.alias(name) for name, figure in figures.items())).collect()[0]
 
 
 def _first_events(events: DataFrame, settings: Settings) -> list[dict[str, Any]]:
@@ -155,7 +157,7 @@ def _skipped_files(settings: Settings) -> list[str]:
 
 
 def _last_line_notes(files: Files, settings: Settings) -> list[str]:
-    """Of the newest file, which is the one that may have been copied too soon."""
+    """Warn if the newest file, which may have been copied too soon, ends within a line."""
     newest = max(
         (file for file, origin in files.items() if origin == "events"), key=lambda file: file.modified, default=None
     )

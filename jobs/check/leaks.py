@@ -26,7 +26,7 @@ def context_leaks(events: DataFrame, settings: Settings) -> list[str]:
 
 
 def catalogue_leaks(events: DataFrame, entries: DataFrame, table: Users, section: str) -> list[str]:
-    """Numbers that rise and fall with an id's positives or rate, over the whole log or on its last day."""
+    """Warn of numbers that follow an id's positives or rate, over the whole log or on its last day."""
     numbers = {
         name: f"feature_{place}" for place, (name, kind) in enumerate(table.features.items()) if kind == "number"
     }
@@ -57,7 +57,7 @@ def _sample(rows: DataFrame) -> pd.DataFrame:
 
 
 def _auc_alone(values: pd.Series, kind: Kind, labels: pd.Series) -> float:
-    """The label's rate by value, or by range of a number, is learned on half of the rows and scores the others."""
+    """The AUC of one column alone: rates by value are learned on half of the rows and score the rest."""
     from sklearn.metrics import roc_auc_score
 
     groups = pd.Series(pd.factorize((values.rank(pct=True) * 50).round() if kind == "number" else values)[0])

@@ -38,13 +38,13 @@ def label_and_deduplicate(rows: DataFrame, settings: Settings, served: bool) -> 
 
 
 def is_unused_impression(settings: Settings) -> Column:
-    """A log of positives has no place for what the service showed in vain, and one of purchases none for any."""
+    """Whether a served row is no event: unclicked in a log of positives, or any in a log of purchases."""
     in_vain = (F.col("label") == 0) & F.lit(settings.sampled)
     return F.col("role").eqNullSafe(SERVED) & (in_vain | F.lit(not clicks_are_positives(settings)))
 
 
 def attribute(rows: DataFrame, window: int) -> DataFrame:
-    """A click goes to the latest impression of its request and item, within the window. Its own label says if it did.
+    """Label impressions: a click goes to the latest one of its request and item, within the window.
 
     An impression is known from its first click, or else once its window has closed.
     """
@@ -83,7 +83,7 @@ def mark_logged_twice(rows: DataFrame, window: int, anonymous: Column) -> DataFr
 
 
 def _with_groups(rows: DataFrame, served: Column, own: Column, window: int, anonymous: Column) -> DataFrame:
-    """`by_request` where both logged the request, or the id is many people's. Else `by_time`: the start of a run of
+    """Group rows that may be the same: `by_request` where both logged it or the id is shared, else `by_time`, a run of
     overlapping windows of the service's, which the site's rows within it share.
     """
     time, request = F.col("time"), Window.partitionBy("user_id", "item_id", "request").rowsBetween(*WHOLE)

@@ -16,7 +16,7 @@ SAME_ROW = ["file_key", "user_id", "item_id", "time", "row_hash"]
 SAME_EVENT = ["file_key", "user_id", "item_id", "time", "request"]
 
 
-class Reread(NamedTuple):
+class RereadCounts(NamedTuple):
     """What a new reading does to a file's rows in the lake."""
 
     kept: int
@@ -33,7 +33,7 @@ def file_key() -> Column:
 
 def without_replaced(
     stored: DataFrame, new: DataFrame, readings: list[tuple[Source, Source]], labelled: bool
-) -> tuple[DataFrame, dict[str, Reread]]:
+) -> tuple[DataFrame, dict[str, RereadCounts]]:
     """The stored rows that stay beside the new ones, and the counts by file key.
 
     `readings` has each changed file's last reading and its new one. `labelled` says if the files hold the labels.
@@ -56,7 +56,7 @@ def without_replaced(
         replaced += [last.key] * again
         relabelled = sum(row["count"] for row in own if row.fate == "relabelled")
         missing = of_last["missing"]
-        counts[last.file_key] = Reread(missing * (not again), relabelled, missing * again, of_earlier)
+        counts[last.file_key] = RereadCounts(missing * (not again), relabelled, missing * again, of_earlier)
     staying = paired.where((F.col("fate") == "missing") & ~F.col("source").isin(replaced))
     return others.unionByName(staying.select(*stored.columns)), counts
 

@@ -15,7 +15,7 @@ BOUNDARIES = ('"', r"[,;|\t]|::", r"[^\w.@+-]")
 
 class ForgottenFilter:
     def __init__(self, spark: SparkSession, settings: Settings, lists: list[str] | None = None) -> None:
-        """By default, those of every list."""
+        """Filter by the given lists of users, or by all."""
         lists = lists or list(Forgotten(settings).lists().values())
         self._hashes = spark.read.schema("hash string").parquet(*map(literal, lists)) if lists else None
 
@@ -26,7 +26,7 @@ class ForgottenFilter:
         return self._join(rows, F.col(user), "left_semi") if self._hashes else rows.limit(0)
 
     def events(self, rows: DataFrame) -> DataFrame:
-        """A click names no user, so it goes with its request."""
+        """Drop forgotten users' events. A click names no user, so it goes with its request."""
         if self._hashes is None:
             return rows
         is_click = F.col("role").eqNullSafe(CLICK)

@@ -7,7 +7,7 @@ from pyspark.sql import functions as F
 
 from dinflow.core.days import day_of, now_ms
 from dinflow.core.errors import InputError
-from dinflow.jobs.ingest.changed_files import Reread, without_replaced
+from dinflow.jobs.ingest.changed_files import RereadCounts, without_replaced
 from dinflow.jobs.ingest.new_files import NewFiles, read_new_files
 from dinflow.jobs.ingest.rewrite import RewrittenDays, partitions_reached, rewrite_days
 from dinflow.jobs.plan import freshness
@@ -22,7 +22,7 @@ from dinflow.lake.storage import Lake
 from dinflow.settings import Settings
 
 
-def starting_point(manifest: Manifest, settings: Settings, lake: Lake) -> Manifest:
+def manifest_to_extend(manifest: Manifest, settings: Settings, lake: Lake) -> Manifest:
     """The manifest, less its events if the settings now read the files differently."""
     present = {source_name(file.location, settings) for file in input_files(settings)}
     manifest, stamp = following_moves(manifest, present), freshness.reading_stamp(settings)
@@ -44,29 +44,29 @@ def starting_point(manifest: Manifest, settings: Settings, lake: Lake) -> Manife
 def ingest(
     spark: SparkSession, lake: Lake, manifest: Manifest, settings: Settings
 ) -> tuple[Manifest, tuple[NewFiles, RewrittenDays] | None]:
-    """The manifest with the days as they will be, and what must be written to make that true."""
-    before = starting_point(manifest, settings, lake)
+    """Read new files. Returns the manifest as it will be, and what must be written to make that true."""
+    before = manifest_to_extend(manifest, settings, lake)
     files = freshness.unread_files(settings, before)
-    if not files and freshness.is_settled(settings, before):
+    if not files and freshness.has_same_event_rules(settings, before):
         return before, None
-    intake = read_new_files(spark, files, settings, before.sources)
-    readings = [(before.sources[name], now) for name, now in intake.sources.items() if name in before.sources]
+    new_files = read_new_files(spark, files, settings, before.sources)
+    readings = [(before.sources[name], now) for name, now in new_files.sources.items() if name in before.sources]
     terms = {"excluded": settings.excluded, "clicks_are_positives": clicks_are_positives(settings)}
-    read = {"sources": before.sources | intake.sources, "id_spellings": spellings_in_lake(settings)}
+    read = {"sources": before.sources | new_files.sources, "id_spellings": spellings_in_lake(settings)}
     manifest = before.model_copy(update={**read, **terms})
-    rows = intake.events.where(F.col("day") >= manifest.horizon) if manifest.remainder else intake.events
+    rows = new_files.events.where(F.col("day") >= manifest.horizon) if manifest.remainder else new_files.events
     if replaced := partitions_reached(manifest, settings, _changed_days(rows, readings, before, settings)):
         stored = read_events(spark, lake, replaced).drop("duplicate")
         staying, counts = without_replaced(stored, rows, readings, labelled=settings.clicks is None)
         rows, manifest = rows.unionByName(staying), _with_counts(manifest, counts, settings)
-    revision = rewrite_days(spark, lake, manifest, settings, replaced, rows)
-    return revision.counted_in(manifest), (intake, revision)
+    rewritten = rewrite_days(spark, lake, manifest, settings, replaced, rows)
+    return rewritten.counted_in(manifest), (new_files, rewritten)
 
 
-def write_events(lake: Lake, manifest: Manifest, intake: NewFiles, revision: RewrittenDays) -> Manifest:
-    manifest, rejects = revision.write(lake, manifest), list(manifest.rejects)
-    if any(source.rejected for source in intake.sources.values()):
-        rows = intake.rejects
+def write_events(lake: Lake, manifest: Manifest, new_files: NewFiles, rewritten: RewrittenDays) -> Manifest:
+    manifest, rejects = rewritten.write(lake, manifest), list(manifest.rejects)
+    if any(source.rejected for source in new_files.sources.values()):
+        rows = new_files.rejects
         if rejects:
             # A growing file is read whole each time, and its bad rows must not pile up.
             rows = rows.exceptAll(read_folders(rows.sparkSession, lake, rejects))
@@ -89,7 +89,7 @@ def _changed_days(
     return ranges + [(row.day, row.day) for row in rows.select("day").distinct().collect()]
 
 
-def _with_counts(manifest: Manifest, counts: dict[str, Reread], settings: Settings) -> Manifest:
+def _with_counts(manifest: Manifest, counts: dict[str, RereadCounts], settings: Settings) -> Manifest:
     sources, changes = dict(manifest.sources), []
     for name, source in manifest.sources.items():
         kept, relabelled, removed, returned = counts.get(source.file_key, (0, 0, 0, 0))

@@ -32,8 +32,10 @@ class NewFiles:
     sources: dict[str, Source]
 
 
-def read_new_files(spark: SparkSession, files: Files, settings: Settings, known: dict[str, Source] | None = None) -> NewFiles:
-    """`known` has the files' earlier readings."""
+def read_new_files(
+    spark: SparkSession, files: Files, settings: Settings, known: dict[str, Source] | None = None
+) -> NewFiles:
+    """Parse and count the files, and refuse too many bad rows. `known` has their earlier readings."""
     parsed = parse_files(spark, files, settings).cache()
     time = F.when(F.col("reason").isNull(), F.col("time"))
     totals = parsed.groupBy("file").agg(
@@ -61,8 +63,8 @@ def read_new_files(spark: SparkSession, files: Files, settings: Settings, known:
         refuse_if_too_many(rejected(parsed.where(of_origin)), rejects, total, settings, origin)
     lookup = pa.table({"file": pa.array(keys, pa.string()), "source": pa.array(keys.values(), pa.string())})
     events = accepted(parsed).join(F.broadcast(spark.createDataFrame(lookup)), "file", "inner").drop("file")
-    keep_out = ForgottenFilter(spark, settings)
-    return NewFiles(parsed, keep_out.events(events), keep_out.rejects(rejected(parsed)), sources)
+    forgotten_filter = ForgottenFilter(spark, settings)
+    return NewFiles(parsed, forgotten_filter.events(events), forgotten_filter.rejects(rejected(parsed)), sources)
 
 
 def _source(file: SourceFile, name: str, origin: Origin, row: Row | None, earlier: Source | None) -> Source:

@@ -14,14 +14,14 @@ EVENT = ["day", "user_id", "item_id", "time", "label", "named_request"]
 
 
 def overlapping_days(rows: DataFrame) -> list[date]:
-    """Those on which the times of two of the site's files overlap."""
+    """Find the days on which the times of two of the site's files overlap."""
     by_file = rows.where(F.col("role").isNull()).groupBy("day", file_key()).agg(F.min("time"), F.max("time"))
     spans = sorted((day, first, last) for day, _, first, last in by_file.collect())
     return sorted({one[0] for one, other in pairwise(spans) if one[0] == other[0] and other[1] <= one[2]})
 
 
 def mark_reexported(rows: DataFrame, days: list[date]) -> DataFrame:
-    """Where a file's stretch of a day is nearly all in other files too, an event counts as often as any one has it."""
+    """Mark copies where a file's stretch of a day is nearly all in other files too."""
     named = rows.withColumns({"file_key": file_key(), "named_request": F.coalesce("request", F.lit(""))})
     own = named.where(F.col("role").isNull() & F.col("day").isin(days))
     in_all = own.groupBy(*EVENT).agg(F.count_distinct("row_hash").alias("in_all"))

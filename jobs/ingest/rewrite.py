@@ -16,7 +16,7 @@ from dinflow.settings import Settings
 
 @dataclass(frozen=True)
 class RewrittenDays:
-    """The days that change, whole."""
+    """The rows and totals of the days that change, before they are written."""
 
     events: DataFrame
     days: dict[date, Day]
@@ -24,7 +24,7 @@ class RewrittenDays:
     replaced: list[Partition]
 
     def counted_in(self, manifest: Manifest) -> Manifest:
-        """With the days as they will be once this is written."""
+        """Update a manifest's days to what they will be once this is written."""
         days = {day: totals for day, totals in manifest.days.items() if not overlapping(self.replaced, [(day, day)])}
         return manifest.model_copy(update={"days": days | self.days})
 
@@ -34,7 +34,7 @@ class RewrittenDays:
 
 
 def partitions_reached(manifest: Manifest, settings: Settings, ranges: list[tuple[date, date]]) -> list[Partition]:
-    """Those that hold these days, or rows that theirs may be joined with."""
+    """Find the partitions that hold these days, or rows that theirs may be joined with."""
     reach = _reach(manifest, settings)
     return overlapping(manifest.events, [(first - reach, last + reach) for first, last in ranges])
 
@@ -42,7 +42,7 @@ def partitions_reached(manifest: Manifest, settings: Settings, ranges: list[tupl
 def rewrite_days(
     spark: SparkSession, lake: Lake, manifest: Manifest, settings: Settings, replaced: list[Partition], rows: DataFrame
 ) -> RewrittenDays:
-    """`rows`, which have no column `duplicate`, take the place of the partitions' own."""
+    """Label and count `rows`, which lack `duplicate` and will take the place of the partitions' own."""
     reach = _reach(manifest, settings)
     # Rows at the edge of a partition are joined again, so they need those beyond it, which are not written.
     edges = [day for part in replaced for day in (part.first_day - reach, part.last_day + reach)]

@@ -16,7 +16,7 @@ LIVE_WITHIN = 2 * DAY_MS
 def add_snapshot(
     lake: Lake, snapshots: list[Snapshot], entries: DataFrame, section: str, day: date, known: int | None
 ) -> list[Snapshot]:
-    """The snapshots with these entries in force from the day on. Unchanged entries add none."""
+    """Write the entries as a snapshot in force from the day on, unless they are unchanged."""
     digest = F.sum(F.xxhash64(F.to_json(F.struct("*"))).cast("decimal(38,0)")).cast("string")
     content = fingerprint(entries.schema.simpleString(), entries.select(digest).collect()[0][0])
     if snapshots and snapshots[-1].fingerprint == content:

@@ -18,11 +18,14 @@ class Expiry(NamedTuple):
 
 
 def expiry(settings: Settings, manifest: Manifest, trained: date | None) -> Expiry:
-    """Age counts from the newest day that is trained, so that a pipeline that a bad day has stopped loses nothing."""
+    """Choose the days to remove. Age counts from the newest trained day, so a halted pipeline loses none."""
     built = [day for day in manifest.built_days() if trained and day <= trained]
     if not settings.retention.days or not built:
         return Expiry([], manifest.horizon, [])
-    if manifest.stamps.get("events") != reading_stamp(settings) or chained_fingerprints(manifest, settings) != manifest.days:
+    if (
+        manifest.stamps.get("events") != reading_stamp(settings)
+        or chained_fingerprints(manifest, settings) != manifest.days
+    ):
         raise InputError("The settings have changed since the lake was built. Bring it up to date first: dinflow run")
     wanted = built[-1] - timedelta(days=settings.retention.days - 1)
     needed = manifest.training_days(built[-1], max(settings.training.window_events, settings.drn.replay_events))[1][0]

@@ -15,7 +15,7 @@ from dinflow.settings import Settings
 
 
 def find_source(settings: Settings, manifest: Manifest, location: str) -> tuple[Manifest, str, bool]:
-    """The manifest with its sources under their present names, the file's name there, and whether the file exists."""
+    """Find a file's source. Returns the manifest with present names, that name, and whether it exists."""
     present = {source_name(file.location, settings) for file in input_files(settings)}
     manifest = following_moves(manifest, present)
     names = {_real(source_location(name, settings)): name for name in manifest.sources}

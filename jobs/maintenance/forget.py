@@ -29,32 +29,34 @@ def forget_pending(spark: SparkSession, lake: Lake, settings: Settings) -> None:
         )
     if not (pending := [name for name in lists if name not in before.forgettings]):
         return
-    keep_out = ForgottenFilter(spark, settings, [lists[name] for name in pending])
+    forgotten_filter = ForgottenFilter(spark, settings, [lists[name] for name in pending])
     # A new lake cannot tell what models learned from the one before it.
-    first = _first_day(spark, lake, before, keep_out) if before.events else date.min
-    manifest = _without(spark, lake, before, keep_out)
+    first = _first_day(spark, lake, before, forgotten_filter) if before.events else date.min
+    manifest = _without(spark, lake, before, forgotten_filter)
     manifest = manifest.model_copy(update={"forgettings": before.forgettings | dict.fromkeys(pending, first)})
-    manifest = manifest.model_copy(update={"days": freshness.chained_fingerprints(manifest, settings), "transitions": []})
+    manifest = manifest.model_copy(
+        update={"days": freshness.chained_fingerprints(manifest, settings), "transitions": []}
+    )
     built = before.samples[-1].last_day if before.samples else date.min
     lake.publish(extend_samples(spark, lake, manifest, settings, built), grace_seconds=0)
 
 
-def _first_day(spark: SparkSession, lake: Lake, manifest: Manifest, keep_out: ForgottenFilter) -> date | None:
-    """A model ships every profile, whatever its day. Retention may have removed a user's first events."""
+def _first_day(spark: SparkSession, lake: Lake, manifest: Manifest, forgotten_filter: ForgottenFilter) -> date | None:
+    """The first day whose model may hold these users. With a profile or removed days, that is any day."""
     profiles = [snapshot.folder for snapshot in manifest.users]
     older = [manifest.remainder.folder] if manifest.remainder else []
     for folders, column in ((profiles, "id"), (older, "user_id")):
-        if folders and not keep_out.theirs(read_folders(spark, lake, folders), column).isEmpty():
+        if folders and not forgotten_filter.theirs(read_folders(spark, lake, folders), column).isEmpty():
             return date.min
-    theirs = keep_out.theirs(read_events(spark, lake, manifest.events), "user_id")
+    theirs = forgotten_filter.theirs(read_events(spark, lake, manifest.events), "user_id")
     first: date | None = theirs.select(F.min("day")).collect()[0][0]
     return first
 
 
-def _without(spark: SparkSession, lake: Lake, manifest: Manifest, keep_out: ForgottenFilter) -> Manifest:
+def _without(spark: SparkSession, lake: Lake, manifest: Manifest, forgotten_filter: ForgottenFilter) -> Manifest:
     changes: dict[str, object] = {}
     if manifest.events:
-        rows = keep_out.events(read_events(spark, lake, manifest.events)).cache()
+        rows = forgotten_filter.events(read_events(spark, lake, manifest.events)).cache()
         days = {day: totals for day, totals in manifest.days.items() if day < manifest.horizon}
         for day, totals in count_days(rows).items():
             days[day] = manifest.days[day].model_copy(
@@ -63,14 +65,16 @@ def _without(spark: SparkSession, lake: Lake, manifest: Manifest, keep_out: Forg
         changes |= {"days": days, "events": write_partitions(lake, rows, count_rows(rows), [])}
     if manifest.remainder:
         remainder = manifest.remainder.model_copy(update={"folder": lake.new_folder("events")})
-        rows = keep_out.others(read_folders(spark, lake, [manifest.remainder.folder]), "user_id")
+        rows = forgotten_filter.others(read_folders(spark, lake, [manifest.remainder.folder]), "user_id")
         rows.write.parquet(lake.uri(remainder.folder))
         changes["remainder"] = remainder
     if manifest.rejects:
         changes["rejects"] = [folder := lake.new_folder("rejects")]
-        keep_out.rejects(read_folders(spark, lake, manifest.rejects)).coalesce(1).write.parquet(lake.uri(folder))
+        forgotten_filter.rejects(read_folders(spark, lake, manifest.rejects)).coalesce(1).write.parquet(
+            lake.uri(folder)
+        )
     changes["users"] = [
-        add_snapshot(lake, [], keep_out.others(profiles, "id"), "users", each.day, each.known)[0]
+        add_snapshot(lake, [], forgotten_filter.others(profiles, "id"), "users", each.day, each.known)[0]
         for each in manifest.users
         for profiles in [read_folders(spark, lake, [each.folder])]
     ]

@@ -16,7 +16,7 @@ from dinflow.settings import Settings
 
 
 def remove_old_days(spark: SparkSession, settings: Settings, trained: date | None) -> list[date]:
-    """Gives the days. Their files go with the usual delay, since a training may be reading them."""
+    """Remove expired days and return them. Their files go later, since a training may be reading them."""
     with locked_lake(spark, settings) as lake:
         manifest = lake.manifest()
         days, horizon, _ = expiry(settings, manifest, trained)
@@ -46,8 +46,8 @@ def _from(spark: SparkSession, lake: Lake, manifest: Manifest, settings: Setting
     if (straddling := samples[0]).first_day < horizon:
         rebuilt, _ = write_samples(spark, lake, trimmed, settings, horizon, straddling.last_day)
         # Counted while the items' past was still there.
-        crowds = {day: crowd for day, crowd in straddling.crowds.items() if day >= horizon}
-        samples[0] = rebuilt.model_copy(update={"crowds": crowds})
+        user_counts = {day: counts for day, counts in straddling.user_counts.items() if day >= horizon}
+        samples[0] = rebuilt.model_copy(update={"user_counts": user_counts})
     return trimmed.model_copy(update={"samples": samples})
 
 

@@ -8,7 +8,7 @@ from pyspark.sql import functions as F
 
 from dinflow.core.days import now_ms
 from dinflow.core.fingerprint import fingerprint
-from dinflow.jobs.build import with_day_states, locked_lake, update_lake
+from dinflow.jobs.build import locked_lake, update_lake, with_day_states
 from dinflow.jobs.ingest.changed_files import file_key
 from dinflow.jobs.ingest.rewrite import partitions_reached, rewrite_days
 from dinflow.jobs.maintenance.find_source import find_source
@@ -66,7 +66,7 @@ def _is_lost(manifest: Manifest, name: str, exists: bool) -> Column:
 
 
 def _is_only_rotated(manifest: Manifest, name: str) -> bool:
-    """Then the rows of no known file are its own."""
+    """Whether no other file has rows of unknown source, so that all of those are this file's."""
     return [each for each, source in manifest.sources.items() if source.rotated] == [name]
 
 
@@ -88,8 +88,8 @@ def _without(
     manifest = before
     if replaced := partitions_reached(before, settings, [(day, day) for day in days]):
         rows = read_events(spark, lake, replaced).drop("duplicate").where(~dropped)
-        revision = rewrite_days(spark, lake, before, settings, replaced, rows)
-        manifest = revision.write(lake, revision.counted_in(before))
+        rewritten = rewrite_days(spark, lake, before, settings, replaced, rows)
+        manifest = rewritten.write(lake, rewritten.counted_in(before))
     if before.remainder and (old := [day for day in days if day < before.horizon]):
         remainder = before.remainder.model_copy(update={"folder": lake.new_folder("events")})
         read_folders(spark, lake, [before.remainder.folder]).where(~dropped).write.parquet(lake.uri(remainder.folder))

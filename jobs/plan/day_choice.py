@@ -43,12 +43,12 @@ def last_complete_day(days: dict[date, Day], settings: Settings, now: float) -> 
     return ended[-1]
 
 
-def choose_days(days: dict[date, Day], order: WantedDays, settings: Settings) -> list[date]:
-    """The days of the order that have events. For training, those with too little behind them are left out."""
+def choose_days(days: dict[date, Day], wanted: WantedDays, settings: Settings) -> list[date]:
+    """Choose the wanted days that have events. For training, those with too little past are left out."""
     if not days:
         raise InputError(f"{settings.events.path} holds no events. Add some, or mend `events.path`.")
-    last = order.last or last_complete_day(days, settings, time.time())
-    first = order.first or last
+    last = wanted.last or last_complete_day(days, settings, time.time())
+    first = wanted.first or last
     if first > last:
         raise InputError(f"--from {first} is after the last day, {last}. Name an earlier one, or a later --day.")
     chosen = [day for day in sorted(days) if first <= day <= last]
@@ -62,7 +62,7 @@ def choose_days(days: dict[date, Day], order: WantedDays, settings: Settings) ->
         raise InputError(
             f"The log has no events {when} ({settings.timezone}); it runs from {min(days)} to {max(days)}. {mend}"
         )
-    if not order.for_training:
+    if not wanted.for_training:
         return chosen
     if days[chosen[-1]].open:
         raise InputError(

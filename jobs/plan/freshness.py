@@ -46,7 +46,7 @@ def unread_files(settings: Settings, manifest: Manifest) -> Files:
 
 
 def open_from(settings: Settings, manifest: Manifest, now: int) -> int | None:
-    """The site's clicks are complete up to the newest of them, and the service's up to `now`."""
+    """The time from which labels may still change. Clicks are complete up to the newest, feedback to `now`."""
     newest = {"events": 0, "clicks": 0, "feedback": 0}
     for source in manifest.sources.values():
         if source.span:
@@ -98,7 +98,7 @@ def valid_prefix(samples: list[Partition], days: dict[date, Day]) -> list[Partit
     return list(takewhile(lambda partition: is_valid(partition, days), samples))
 
 
-def is_settled(settings: Settings, manifest: Manifest) -> bool:
+def has_same_event_rules(settings: Settings, manifest: Manifest) -> bool:
     """Whether the present settings would count the same stored rows as events."""
     same_feedback = not manifest.has_feedback or manifest.clicks_are_positives == clicks_are_positives(settings)
     return same_feedback and manifest.excluded == settings.excluded
@@ -111,7 +111,7 @@ def is_up_to_date(settings: Settings, manifest: Manifest) -> bool:
         stamps |= catalogue_stamps(settings, section)
     return (
         stamps == manifest.stamps
-        and is_settled(settings, manifest)
+        and has_same_event_rules(settings, manifest)
         and manifest.forgettings.keys() == Forgotten(settings).names()
         and not unread_files(settings, manifest)
         and not _windows_have_closed(settings, manifest)
@@ -122,10 +122,10 @@ def _windows_have_closed(settings: Settings, manifest: Manifest) -> bool:
     return manifest.open_from is not None and open_from(settings, manifest, now_ms()) is None
 
 
-def days_if_fresh(settings: Settings, manifest: Manifest, order: WantedDays) -> list[date] | None:
-    """The order's days if the lake already has all that they need, else None."""
+def days_if_fresh(settings: Settings, manifest: Manifest, wanted: WantedDays) -> list[date] | None:
+    """The wanted days if the lake already has all that they need, else None."""
     if not is_up_to_date(settings, manifest):
         return None
-    chosen = choose_days(manifest.retained_days(), order, settings)
+    chosen = choose_days(manifest.retained_days(), wanted, settings)
     built = manifest.samples and manifest.samples[-1].last_day >= chosen[-1] and manifest.days[chosen[-1]].traffic
     return chosen if built and chained_fingerprints(manifest, settings) == manifest.days else None

@@ -24,7 +24,7 @@ def input_files(settings: Settings) -> Files:
 
 
 def _files_of(table: Table, section: str, settings: Settings) -> list[SourceFile]:
-    """A path that the lake has read from may be empty. Any other empty one is a mistake."""
+    """List a table's files. Only a path that the lake has read from before may be empty."""
     try:
         return list_files(table.path, f"{section}.path", table.format)
     except NoFiles:

@@ -16,7 +16,7 @@ def source_location(name: str, settings: Settings) -> str:
 
 
 def following_moves(manifest: Manifest, present: set[str]) -> Manifest:
-    """A file outside the project gets another name when the project moves without it, and is still the same file."""
+    """Rename sources outside the project whose relative names changed because the project moved."""
     gone = _outside(manifest.sources.keys() - present)
     sources = dict(manifest.sources)
     for base_name, arrived in _outside(present - manifest.sources.keys()).items():
@@ -28,7 +28,7 @@ def following_moves(manifest: Manifest, present: set[str]) -> Manifest:
 
 
 def _outside(names: set[str]) -> dict[str, dict[str, str]]:
-    """By the file's own name: the names that lead above the project, and the path that each then takes down."""
+    """Group the names that lead above the project by base name, each with the path that it takes down."""
     found: dict[str, dict[str, str]] = {}
     for name in sorted(names):
         if down := re.fullmatch(r"\.\.(?:/\.\.)+(/.+)", name):

@@ -15,7 +15,7 @@ from dinflow.settings import Settings
 
 
 def require_finished_files(settings: Settings, manifest: Manifest, day: date, now: int) -> None:
-    """A file that has changed since it was read may lack some of the day, unless it is a live log that is past it."""
+    """Fail if a file with the day's rows has changed since it was read, unless it is a live log past the day."""
     end = settings.end_of(day)
     for file, origin in unread_files(settings, manifest).items():
         source = manifest.sources.get(source_name(file.location, settings))
@@ -26,7 +26,7 @@ def require_finished_files(settings: Settings, manifest: Manifest, day: date, no
 
 @contextmanager
 def blaming_unfinished_files(settings: Settings) -> Iterator[None]:
-    """Half a file may lack the day, or seem damaged."""
+    """Make bad input a failure to retry if a file changed meanwhile: half a file may seem damaged."""
     before = input_files(settings)
     try:
         yield

@@ -39,7 +39,7 @@ def catalogue_rows(rows: DataFrame, table: Users) -> DataFrame:
 def read_catalogue(
     spark: SparkSession, table: Users, section: str, notes: list[str] | None = None, settings: Settings | None = None
 ) -> DataFrame:
-    """`notes` gets what was left out or overruled. With `settings`, ids are spelled as their lake has them."""
+    """Read and check a catalogue. `notes` gets what was left out. `settings` give the ids' spelling."""
     needed = {"id": table.id} | {f"features.{name}": name for name in table.features}
     available = table.available if isinstance(table, Items) else None
     if isinstance(table, Items) and table.category:

@@ -21,7 +21,7 @@ LAKE_ROWS = 1_000_000
 
 
 def respelled_ids(rows: DataFrame, ids: dict[str, str], table: Table, settings: Settings | None) -> DataFrame:
-    """`ids` maps the lake's columns to those of the rows."""
+    """Spell ids as the settings or the lake want. `ids` maps the lake's columns to those of the rows."""
     known = spellings_in_lake(settings) if settings and not table.float_ids else {}
     columns = {}
     for column, name in ids.items():
@@ -49,7 +49,7 @@ def _whole(text: Column) -> Column:
 
 
 def spellings_in_lake(settings: Settings) -> dict[str, Spelling]:
-    """Where the newest events have ids such as `7.0`. Models and callers know them so, and they must not change."""
+    """Find the columns whose stored ids look like `7.0`. Models and callers know them so, so they stay."""
     lake, columns = Lake.of(settings), ["user_id", "item_id", "request"]
     if (manifest := lake.manifest()).id_spellings is not None:
         return manifest.id_spellings

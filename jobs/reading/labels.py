@@ -48,7 +48,7 @@ def with_label(rows: DataFrame, label: str | None, key: str = "events.label") ->
 
 
 def _typed(rows: DataFrame, names: list[str]) -> list[Column]:
-    """Each column as most of its values suggest. As text, 10 would be less than 9, and 3.5 would equal 3."""
+    """Cast each column as most of its values suggest. As text, 10 would be less than 9."""
     columns = []
     for name in names:
         text = raw(name)

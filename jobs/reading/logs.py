@@ -54,7 +54,7 @@ def _clicks(spark: SparkSession, files: list[SourceFile], clicks: Clicks, settin
 
 
 def _feedback(spark: SparkSession, files: list[SourceFile], settings: Settings) -> DataFrame:
-    """A line that a crash cut short was never acknowledged, and one being written is read next time."""
+    """Parse the service's log. A line that is cut short was never acknowledged, or is read next time."""
     lines = spark.read.json([literal(file.location) for file in files], schema=FEEDBACK, mode="DROPMALFORMED")
     rows = lines.select(
         "*", F.col("_metadata.file_path").alias("file"), F.explode(F.coalesce("items", "clicked")).alias("item_id")

@@ -18,7 +18,7 @@ SWAPPABLE = re.compile(r"(?<![\d./-])\d\d?([./-])\d\d?\1\d{2,4}\b")
 
 
 def refuse_outright(file: SourceFile, found: list[str], settings: Settings, section: str) -> None:
-    """For the reasons of which one row is too many."""
+    """Refuse a file for faults of which one row is too many."""
     if reasons.BAD_TEXT in found:
         require_decodable(file, getattr(settings, section), section)
     if reasons.LONG_ID in found:

@@ -27,7 +27,7 @@ MISSING = ("", "na", "n/a", "nan", "null", "none", "\\n")
 
 
 def epoch_milliseconds(text: Column, time_format: str | None = None) -> Column:
-    """From a date and time, or from an epoch number whose size tells its unit."""
+    """Parse a date and time, or an epoch number whose size tells its unit."""
     return from_session_clock(_as_spark_reads(F.trim(text), time_format), lacks_offset(text, time_format))
 
 
@@ -72,7 +72,7 @@ def lacks_offset(text: Column, time_format: str | None) -> Column:
 
 
 def number(text: Column) -> Column:
-    """A comma is a decimal mark, but not before three digits: 1,234 may be either."""
+    """Parse a number. A comma is a decimal mark, but not before three digits: 1,234 may be either."""
     value = F.coalesce(text.try_cast("double"), _with_decimal_comma(text))
     # Spark orders NaN above infinity, so this leaves out both.
     return F.when(F.abs(value) < float("inf"), value)
@@ -87,7 +87,7 @@ def is_missing(text: Column) -> Column:
 
 
 def is_text(text: Column) -> Column:
-    """Neither a number nor missing."""
+    """Whether the text is neither a number nor missing."""
     return ~is_missing(text) & text.try_cast("double").isNull() & _with_decimal_comma(text).isNull()
 
 

@@ -16,7 +16,7 @@ def popular_lists(users: DataFrame, popular: list[str], excluded: DataFrame) -> 
 
 
 def hit_quality(lists: DataFrame, taken: DataFrame) -> dict[str, float]:
-    """Means over the users of `taken`, which has distinct pairs of user_id and item_id."""
+    """Mean hit rate and nDCG over the users of `taken`, which has distinct pairs of user_id and item_id."""
 
     def gain(rank: Column) -> Column:
         return 1 / F.log2(rank + 1)

@@ -73,7 +73,7 @@ class BatchRecommender:
         return report | figures | {"evaluations": [each for each in judged if each]}
 
     def _ship(self, champion: Version, scratch: Path) -> str:
-        """Workers get the files, so they need no access to the registry, and an alias that moves changes nothing."""
+        """Send the model's files to the workers, which then need no registry and ignore a moving alias."""
         name = f"{self._registry.name}-{champion.version}-{scratch.name}"
         with fetched(self._registry.uri(champion)) as folder:
             archive = shutil.make_archive(str(scratch / name), "zip", folder)
@@ -81,7 +81,7 @@ class BatchRecommender:
         return Path(archive).name
 
     def _judge(self, day: date, file: Path, source: CandidateSource | None = None) -> dict[str, Any] | None:
-        """None without lists or a following day, or if their model had learned from that day."""
+        """Score a day's lists on the next day. None without either, or if their model had learned that day."""
         if not file.exists() or day + DAY not in self._manifest.days or not pq.read_metadata(file).num_rows:
             return None
         number = next(pq.ParquetFile(file).iter_batches(1))["version"][0].as_py()

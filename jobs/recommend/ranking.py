@@ -61,7 +61,7 @@ class Ranking:
 
 @cache
 def _model(archive: str) -> Any:
-    """Once for each worker, since Spark keeps its Python process from one task to the next."""
+    """Load the model once for each worker, since Spark keeps its Python process between tasks."""
     collect_rarely()
     # Spark runs a worker on each core.
     for pool in ("INTRAOP", "INTEROP"):

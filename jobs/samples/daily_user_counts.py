@@ -11,7 +11,7 @@ ITEM_MEMORY = timedelta(days=30)  # an item that has had no event for so long is
 
 
 def daily_user_counts(events: DataFrame, past: DataFrame, counts: DataFrame, first: date) -> dict[date, UserCounts]:
-    """`past` is the users' tails before the day `first`. `counts` has the items' daily counts from before it too."""
+    """Count by day from `first` on. `past` has the tails before it, and `counts` earlier days too."""
     eve = F.lit(first - timedelta(days=1))
     users = events.select("user_id", "day", F.lit(1).alias("shown")).unionByName(
         past.select("user_id", eve.alias("day"), F.lit(0).alias("shown"))

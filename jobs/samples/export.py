@@ -41,7 +41,7 @@ def flat_samples(users: DataFrame, settings: Settings, start: int, end: int) -> 
 
 
 def export_samples(spark: SparkSession, settings: Settings, first: date, last: date, out: Path) -> int:
-    """Returns the number of rows."""
+    """Write the days' samples to one file, and return the number of rows."""
     lake = Lake.of(settings)
     folders = [f"{part.folder}/samples" for part in lake.manifest().samples_between(first, last)]
     with job(spark, settings):

@@ -41,7 +41,7 @@ def extend_samples(spark: SparkSession, lake: Lake, manifest: Manifest, settings
         return with_traffic(spark, lake, manifest, settings)
     first, last = valid[-1].last_day + timedelta(days=1) if valid else min(missing), max(missing)
     built, (_, events, past) = write_samples(spark, lake, manifest, settings, first, last)
-    new_tails = built.model_copy(update={"folder": lake.new_folder("tails"), "crowds": {}})
+    new_tails = built.model_copy(update={"folder": lake.new_folder("tails"), "user_counts": {}})
     newest = tails(past.unionByName(behaviours_of(events)), settings.samples, settings.end_of(last))
     newest.write.parquet(lake.uri(new_tails.folder))
     cached = [part for part in cached if part.last_day < first]
@@ -53,14 +53,14 @@ def write_samples(
     spark: SparkSession, lake: Lake, manifest: Manifest, settings: Settings, first: date, last: date
 ) -> tuple[Partition, SampleFrames]:
     frames, folder = samples_between(spark, lake, manifest, settings, first, last), lake.new_folder("samples")
-    made.samples.sortWithinPartitions("user_id").write.parquet(lake.uri(f"{folder}/samples"))
-    counts = item_counts(made.events.where(is_sample(made.events)))
+    frames.samples.sortWithinPartitions("user_id").write.parquet(lake.uri(f"{folder}/samples"))
+    counts = item_counts(frames.events.where(is_sample(frames.events)))
     counts.write.parquet(lake.uri(f"{folder}/statistics"))
     earlier = overlapping(manifest.samples, [(first - ITEM_MEMORY, first - timedelta(days=1))])
     folders = [f"{each}/statistics" for each in (folder, *(part.folder for part in earlier))]
-    by_day = daily_user_counts(made.events, made.past, read_folders(spark, lake, folders, counts.schema), first)
+    by_day = daily_user_counts(frames.events, frames.past, read_folders(spark, lake, folders, counts.schema), first)
     fingerprint = manifest.days[last].fingerprint
-    return Partition(first_day=first, last_day=last, folder=folder, fingerprint=fingerprint, daily_user_counts=by_day), frames
+    return Partition(first_day=first, last_day=last, folder=folder, fingerprint=fingerprint, user_counts=by_day), frames
 
 
 def samples_between(
@@ -77,7 +77,7 @@ def samples_between(
 
 
 def tails_at(spark: SparkSession, lake: Lake, manifest: Manifest, settings: Settings, day: date) -> DataFrame:
-    """At the end of the day: from the cache, or else from all events."""
+    """Each user's newest behaviours at the end of the day: from the cache, or else from all events."""
     if cache := [part for part in manifest.tails if part.last_day == day and freshness.is_valid(part, manifest.days)]:
         return read_events(spark, lake, cache)
     events = events_between(spark, lake, manifest, min(manifest.days), day)

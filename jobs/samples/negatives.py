@@ -51,7 +51,7 @@ def with_draws(events: DataFrame, earlier: DataFrame, limits: Samples) -> DataFr
 
 
 def without(items: Column, unwanted: Column) -> Column:
-    """Unlike `array_except`, this keeps repeats, and with them the weight of popular items."""
+    """Remove items from a list. Unlike `array_except`, this keeps repeats, and so popularity."""
     return F.filter(items, lambda item: ~F.array_contains(unwanted, item))
 
 

@@ -12,7 +12,7 @@ BEHAVIOUR = ["user_id", "item_id", "time", "label"]
 
 
 def behaviours_of(events: DataFrame) -> DataFrame:
-    """Each at the time from which it is in histories."""
+    """Turn events into behaviours, each at the time from which it is in histories."""
     known = events.select("user_id", "item_id", F.coalesce("known", "time").alias("time"), "label")
     return known.where(F.col("time") < NEVER)
 
@@ -28,14 +28,14 @@ def tails(behaviours: DataFrame, limits: Samples, end: int) -> DataFrame:
 
 
 def same_request(events: DataFrame) -> WindowSpec:
-    """A request ends with its day, so that a day's samples do not depend on the days built with it."""
+    """A window over one request's rows. It ends with its day, so days do not depend on each other."""
     named = ["day", "request", F.when(F.col("request").isNull(), F.col("time"))]
     keys: list[Any] = named if "request" in events.columns else ["time"]
     return Window.partitionBy("user_id", *keys).rowsBetween(Window.unboundedPreceding, Window.unboundedFollowing)
 
 
 def at_request_start(name: str, events: DataFrame) -> Column:
-    """Of a column that rises with time. With no column `request`, a request's rows share it, which spares a sort."""
+    """A rising column's value at the request's first row. With no `request`, its rows share it already."""
     return F.min(name).over(same_request(events)) if "request" in events.columns else F.col(name)
 
 

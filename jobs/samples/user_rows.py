@@ -11,12 +11,12 @@ from dinflow.settings.data import Samples
 
 
 def logged_samples(events: DataFrame, past: DataFrame) -> DataFrame:
-    """For a log with labels: every event is a sample. `past` is the users' tails before these events."""
+    """Build samples from a labelled log, one for each event. `past` is the users' earlier tails."""
     return _by_user(events.withColumn("drawn", F.array().cast("array<string>")), past)
 
 
 def sampled_samples(events: DataFrame, past: DataFrame, earlier: DataFrame, limits: Samples) -> DataFrame:
-    """For a log of positives: each sample carries its negatives, and one that has none is left out."""
+    """Build samples from a log of positives, each with its negatives. One that has none is left out."""
     users = _by_user(with_draws(events, earlier, limits), past)
 
     def with_negatives(sample: Column) -> Column:

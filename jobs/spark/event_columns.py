@@ -24,7 +24,7 @@ def day_of_time(time: Column, day_lead: int) -> Column:
 
 
 def mark_duplicates(events: DataFrame) -> DataFrame:
-    """Copies are marked, not dropped: when one file is corrected, another file's copy of a row must stand."""
+    """Mark copies of a row. They stay, since another file's copy must stand when one file is corrected."""
     copies = Window.partitionBy("user_id", "item_id", "time", "row_hash").orderBy("source")
     return events.withColumn("duplicate", F.row_number().over(copies) > 1)
 
@@ -43,7 +43,7 @@ def is_sample(events: DataFrame) -> Column:
 
 
 def with_named_requests(events: DataFrame, settings: Settings) -> DataFrame:
-    """Without the column `request` if the log has none: requests are then told by their times, which is quicker."""
+    """Drop `request` if the log has none: requests are then told by their times, which is quicker."""
     return events if settings.events.request else events.drop("request")
 
 

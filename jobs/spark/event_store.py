@@ -19,7 +19,7 @@ def read_events(spark: SparkSession, lake: Lake, partitions: list[Partition]) ->
 
 
 def rows_between(spark: SparkSession, lake: Lake, manifest: Manifest, first: date, last: date) -> DataFrame:
-    """As they are stored: with copies, clicks and what is excluded."""
+    """Read the days' rows as they are stored: with copies, clicks and what is excluded."""
     rows = read_events(spark, lake, overlapping(manifest.events, [(first, last)]) or manifest.events[:1])
     if manifest.remainder and first < manifest.remainder.before:
         remainder = read_folders(spark, lake, [manifest.remainder.folder])
@@ -43,7 +43,7 @@ def count_rows(rows: DataFrame) -> dict[date, int]:
 
 
 def write_partitions(lake: Lake, rows: DataFrame, sizes: dict[date, int], others: list[Partition]) -> list[Partition]:
-    """`sizes` has every day of the rows. Gives the new partitions together with the others, in order."""
+    """Write rows as partitions, and return them with the others in order. `sizes` has each day's rows."""
     if not (ranges := _ranges(sizes, others)):
         return others
     folder, starts = lake.new_folder("events"), F.lit([first for first, _ in ranges])

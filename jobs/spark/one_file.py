@@ -10,7 +10,7 @@ from dinflow.lake.storage import EXPORTS, Lake
 
 
 def write_one_file(rows: DataFrame, lake: Lake, out: Path) -> int:
-    """Returns the number of rows. Workers write into the lake, and the driver streams their parts together."""
+    """Write the rows and return their number. Workers write parts, and the driver joins them."""
     # Beside the target, so that the last step is a rename.
     with TemporaryDirectory(dir=out.parent, prefix=".dinflow-") as scratch:
         parts, whole = lake.new_folder(EXPORTS), Path(scratch) / "whole.parquet"

@@ -16,7 +16,7 @@ def path_of(spark_uri: str) -> str:
 
 
 def literal(location: str) -> str:
-    """Escaped, so that a bracket is no pattern. With `__globPaths__` off, Spark reads n such paths n times each."""
+    """Escape a location, so that Spark takes no bracket for a pattern. `__globPaths__` off is quadratic."""
     return re.sub(r"[\\*?\[\]{}]", r"\\\g<0>", location)
 
 

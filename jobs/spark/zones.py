@@ -35,13 +35,13 @@ def on_session_clock(time: Column) -> Column:
 
 
 def from_session_clock(time: Column, is_local: Column) -> Column:
-    """The reverse, where Spark has read a time with no offset. An hour that comes twice is the earlier, as in Java."""
+    """Undo `on_session_clock` for times read with no offset. Of an hour that comes twice, the first counts."""
     shifts = [(until + max(shift, later), shift) for (until, shift), (_, later) in pairwise([*_shifts(), (0, 0)])]
     return time - F.when(is_local, _lookup(time, shifts)).otherwise(0) if shifts else time
 
 
 def outdated_rules_note(spark: SparkSession, zone: str, first: int, last: int) -> list[str]:
-    """Of a zone that both know, by different editions of its rules."""
+    """Warn if Java and Python have different editions of the zone's rules."""
     if spark.conf.get(LACKED_ZONE):
         return []
     times = spark.range(first, last + 7 * DAY_MS, 7 * DAY_MS, 1).select(F.least("id", F.lit(last)).alias("time"))

@@ -12,7 +12,7 @@ from dinflow.settings import Settings
 
 
 def cutoff_of(days: dict[date, Day], settings: Settings, day: date | None, until: int | None) -> int:
-    """`until`, or else the end of the day, which by default is the log's last complete one."""
+    """Choose the cutoff: `until`, or else the end of the day, by default the log's last complete one."""
     if until is None:
         return day_end(choose_days(days, WantedDays(None, day, for_training=False), settings)[-1], settings.timezone)
     if not days or day_start(min(days), settings.timezone) >= until:
@@ -28,7 +28,7 @@ def nothing_before(cutoff: int, settings: Settings) -> InputError:
 def transitions_stamp(manifest: Manifest, settings: Settings, cutoff: int) -> str:
     days, drn = chained_fingerprints(manifest, settings), settings.drn
     last = max(day for day in days if day_start(day, settings.timezone) < cutoff)
-    return fingerprint(days[last].fingerprint, manifest.settled(cutoff), drn.replay_events, drn.gone_after_hours)
+    return fingerprint(days[last].fingerprint, manifest.final_until(cutoff), drn.replay_events, drn.gone_after_hours)
 
 
 def cutoff_if_fresh(settings: Settings, manifest: Manifest, day: date | None, until: int | None) -> int | None:

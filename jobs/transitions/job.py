@@ -24,7 +24,7 @@ KEPT_TRANSITIONS = 24  # more than the runs that a backfill has going at once
 
 
 def build_transitions(spark: SparkSession, settings: Settings, day: date | None, until: int | None) -> int:
-    """Up to `until`, or else to the end of the day. Returns that cutoff."""
+    """Build transitions up to `until`, or else to the end of the day, and return that cutoff."""
 
     def whole_days(days: dict[date, Day]) -> list[date]:
         # A day that is still going stays out of the samples, or each hour would rebuild them.
@@ -44,7 +44,7 @@ def build_transitions(spark: SparkSession, settings: Settings, day: date | None,
 
 
 def _write(spark: SparkSession, lake: Lake, manifest: Manifest, settings: Settings, cutoff: int) -> Transitions:
-    drn, end = settings.drn, manifest.settled(cutoff - settings.day_lead)
+    drn, end = settings.drn, manifest.final_until(cutoff - settings.day_lead)
     if not (days := [day for day in sorted(manifest.retained_days(), reverse=True) if settings.start_of(day) < end]):
         raise nothing_before(end, settings)
     # The cutoff's own day may have no event before it.
@@ -77,7 +77,7 @@ def _write(spark: SparkSession, lake: Lake, manifest: Manifest, settings: Settin
 def _samples(
     spark: SparkSession, lake: Lake, manifest: Manifest, settings: Settings, first: date, last: date
 ) -> DataFrame:
-    """The lake's, and those of a last day that it has not built."""
+    """Read the lake's samples, and add those of a last day that it has not built."""
     folders = [f"{part.folder}/samples" for part in manifest.samples_between(first, last)]
     if last in manifest.built_days():
         return read_folders(spark, lake, folders)

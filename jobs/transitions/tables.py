@@ -16,7 +16,7 @@ COARSE_HOURS = 30 * 24
 
 
 def samples_within(users: DataFrame, start: int, until: int) -> DataFrame:
-    """Keeps the layout of samples, in which a user's requests point into one copy of the history."""
+    """Keep the samples within a span, still pointing into one copy of each user's history."""
     wanted = F.filter("samples", lambda sample: (sample["time"] >= start) & (sample["time"] + sample["delay"] < until))
     return users.withColumn("samples", wanted).where(F.size("samples") > 0)
 
@@ -52,7 +52,7 @@ def returns(users: DataFrame, events: DataFrame, start: int, until: int, setting
 
 
 def hourly_counts(events: DataFrame, earlier_days: DataFrame, start: int, until: int) -> DataFrame:
-    """`hour` counts back from `until`, -1 being the last. `earlier_days` has the daily counts before `events`."""
+    """Count items by `hour`, where -1 is the last before `until`. `earlier_days` has daily counts."""
 
     def hour(time: Column) -> Column:
         return F.floor((time - until) / HOUR_MS)

@@ -54,7 +54,9 @@ def test_a_failed_spark_job_fails_its_task_and_training_does_not_start(write_con
     home = AirflowHome(write_config(settings))
     succeeded = []
     with pytest.raises(DinflowError, match="build failed for 2025-03-08") as failure:
-        run_dags_once(home, {"daily": [date(2025, 3, 8), date(2025, 3, 9)]}, lambda outcome: succeeded.append(outcome.task))
+        run_dags_once(
+            home, {"daily": [date(2025, 3, 8), date(2025, 3, 9)]}, lambda outcome: succeeded.append(outcome.task)
+        )
     failure.match(message)
     assert succeeded == ["wait_for_data"]
     with closing(sqlite3.connect(home.folder / "airflow.db")) as database:

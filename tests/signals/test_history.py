@@ -99,12 +99,12 @@ def test_the_simulator(project):
     encoding = Encoding(
         site_settings(None).model_copy(update={"samples": project.settings.samples}), np.zeros(ITEMS, int)
     )
-    journal, ids = SiteLog(encoding, users=1, hours=2), encoding.features.items.ids().to_pylist()
+    site_log, ids = SiteLog(encoding, users=1, hours=2), encoding.features.items.ids().to_pylist()
     for time, shown in LOGGED:
         items, zero = np.array([[*map(int, shown)]]), np.zeros(1, int)
         visits = Visits(zero, np.array([time - START]), zero, items)
-        for label, kind in zip((1, 0), journal.round(visits).block.histories, strict=True):
+        for label, kind in zip((1, 0), site_log.round(visits).block.histories, strict=True):
             own = slice(kind.starts[0], kind.starts[0] + kind.lengths[0])
             found = [(START + at, ids[item], label) for at, item in zip(kind.times[own], kind.items[own], strict=True)]
             assert found == [each for each in expected(project, time) if each.label == label]
-        journal.record(visits, items, np.array([[*map(bool, shown.values())]]))
+        site_log.record(visits, items, np.array([[*map(bool, shown.values())]]))

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from dinflow.core.days import DAY_MS, HOUR_MS
-from dinflow.simulator.life_cycle import SimulationSize, SimulationRun, summary
+from dinflow.simulator.life_cycle import SimulationRun, SimulationSize, summary
 from dinflow.simulator.policies import POLICIES
 from dinflow.simulator.settings import site_settings
 from dinflow.simulator.site import ITEMS_A_DAY, SHOWN, Site
@@ -35,8 +35,8 @@ def test_repetition_tires_users():
 
 
 def test_a_seed_fixes_the_outcome_and_learning_beats_random_lists():
-    trial = SimulationRun(site_settings(None), 3, SimulationSize(users=400, offline_days=2, online_days=1))
-    random, again, drn = (summary(trial.run(POLICIES[name])) for name in ("random", "random", "drn"))
+    simulation = SimulationRun(site_settings(None), 3, SimulationSize(users=400, offline_days=2, online_days=1))
+    random, again, drn = (summary(simulation.run(POLICIES[name])) for name in ("random", "random", "drn"))
     assert random == again
     assert drn["ctr"] > 1.3 * random["ctr"]
     assert drn["diversity"] < random["diversity"] == pytest.approx(11 / 12, abs=0.01)

@@ -15,7 +15,7 @@ Array = Any  # a NumPy array on the way in, a tensor inside the graph
 
 
 class Behaviours(NamedTuple):
-    """Each is [steps, lanes]. For a recurrent model a history runs down one lane; otherwise there is one step."""
+    """Packed histories, each field [steps, lanes]. Only a recurrent model has more than one step."""
 
     items: Array  # 0 where the slot is empty
     times: Array
@@ -80,7 +80,7 @@ def whole_batch(block: Block) -> Batch:
 
 
 def _rounded(lanes: float) -> int:
-    """Up to one of eight sizes a doubling, so that tomorrow's training finds today's compiled step."""
+    """Round up to one of eight sizes a doubling, so that tomorrow's training finds today's compiled step."""
     unit = 2 ** max(math.floor(math.log2(lanes)) - 3, 0)
     return int(unit * math.ceil(lanes / unit))
 

@@ -28,7 +28,7 @@ class DatedTable(NamedTuple):
 
 
 def dated_tables(window: Window) -> tuple[DatedTable, DatedTable]:
-    """Of items and of users. From the window's end on, requests see the newest."""
+    """Read the items' and the users' tables over time. From the window's end on, the newest holds."""
     ids = cache(lambda: _ids(window))
     return _dated(window, window.items, lambda: ids()[0]), _dated(window, window.users, lambda: ids()[1])
 
@@ -41,7 +41,7 @@ def _dated(window: Window, snapshots: list[Snapshot], ids: Callable[[], pa.Array
         return DatedTable(newest)
 
     def aligned(table: pa.Table) -> pa.Table:
-        """A row for each id that the window meets, since a catalogue may be far larger."""
+        """Take a row for each id that the window meets, since a catalogue may be far larger."""
         inputs = table.drop_columns([name for name in ("id", "available") if name in table.column_names])
         return inputs.take(pc.index_in(ids(), table["id"])).append_column("id", ids())
 

@@ -41,12 +41,12 @@ class Entities:
 
 
 class Features:
-    """All categorical fields share one embedding table, each with its own range of rows."""
+    """A version's vocabularies. All categorical fields share one embedding table, each with its own rows."""
 
     def __init__(
         self,
         settings: Settings,
-        census: IdCounts,
+        id_counts: IdCounts,
         catalogue: DatedTable,
         profiles: DatedTable,
         statistics: ItemStatistics | None,
@@ -61,9 +61,9 @@ class Features:
         self.occurrences = np.ones(PADDING + 1, np.float32)
         """For each row of the table, the number of training samples whose candidate or context has it."""
 
-        item_ids = self._field(census.items)
+        item_ids = self._field(id_counts.items)
         listed = [*item_ids.ids, *(statistics.items.ids if statistics else counted)]
-        self.items, entries, shown = self._entities(settings.items, catalogue, census.items, listed)
+        self.items, entries, shown = self._entities(settings.items, catalogue, id_counts.items, listed)
         id_rows = item_ids.encode(self.items.ids())
         self.item_id_rows = np.concatenate([id_rows, id_rows[self.items.owners]])
         self.item_categories = np.zeros((len(entries), 0), np.int32)
@@ -71,10 +71,12 @@ class Features:
             self.item_categories = self._categories(entries, shown)
         self.item_fields = self.fields.copy()
         """The id's, each categorical feature's, then the categories'."""
-        self.users, _, _ = self._entities(settings.users, profiles, census.users, [])
+        self.users, _, _ = self._entities(settings.users, profiles, id_counts.users, [])
         kinds = list(settings.events.context.values())
-        self.context_categories = {n: self._field(census.categories[n]) for n, k in enumerate(kinds) if k == "category"}
-        self.context_scalers = {n: census.numbers[n] for n, kind in enumerate(kinds) if kind == "number"}
+        self.context_categories = {
+            n: self._field(id_counts.categories[n]) for n, k in enumerate(kinds) if k == "category"
+        }
+        self.context_scalers = {n: id_counts.numbers[n] for n, kind in enumerate(kinds) if kind == "number"}
 
     def statistics_at(self, time: int) -> np.ndarray:
         """[items, statistics], as of the start of that time's day."""
@@ -100,7 +102,7 @@ class Features:
     def _entities(
         self, source: Users | None, dated: DatedTable, counts: Mapping[str, int], also: Iterable[str]
     ) -> tuple[Entities, pa.Table, np.ndarray]:
-        """Also gives the table in the entities' order, and how often training meets each."""
+        """Encode items or users. Also returns the table in their order, and how often training meets each."""
         listed = pd.Index(dated.newest["id"].to_pylist(), dtype=object)
         earlier = dated.earlier[::-1]
         index = Vocabulary({*listed, *also, *(own for each in earlier for own in each["id"].to_pylist())}, UNLISTED)
@@ -124,7 +126,7 @@ class Features:
         return entities, table, occurrences
 
     def _categories(self, catalogue: pa.Table, occurrences: np.ndarray) -> np.ndarray:
-        """[items, most categories of an item], padded."""
+        """Encode each item's categories, as a padded [items, most categories of an item]."""
         lists = pc.list_slice(catalogue["categories"].combine_chunks(), 0, MAX_CATEGORIES)
         lengths = lists.value_lengths().fill_null(0).to_numpy()
         owners = np.repeat(np.arange(len(lists)), lengths)
@@ -134,5 +136,5 @@ class Features:
 
 
 def columns(arrays: list[np.ndarray], length: int, dtype: type) -> np.ndarray:
-    """[length, len(arrays)], also when there are none."""
+    """Stack arrays as columns, [length, len(arrays)], also when there are none."""
     return np.array(arrays, dtype).reshape(len(arrays), length).T

@@ -18,7 +18,7 @@ from dinflow.training.data.window import DayWindow, ReplayWindow, Span, Window
 
 @dataclass(frozen=True)
 class GateRows:
-    """`requests` has the registered signature. The arrays have one entry a candidate, request by request."""
+    """Held-out requests in the registered signature, with arrays that have an entry for each candidate."""
 
     requests: pd.DataFrame
     labels: np.ndarray

@@ -21,7 +21,7 @@ class IdCounts:
             self._add(chunk)
 
     def mean_lengths(self) -> list[float]:
-        """Of the histories of what was taken, and of what was passed over."""
+        """The mean lengths of the histories of what was taken, and of what was passed over."""
         return [total / max(self.requests, 1) for total in (self.taken, self.passed)]
 
     def _add(self, chunk: Requests) -> None:

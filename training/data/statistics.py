@@ -15,7 +15,7 @@ STATISTICS = 5
 
 
 class ItemStatistics:
-    """Over the window's look-back alone, so that the cost does not grow with the lake's age."""
+    """Daily item counts over the window's look-back alone, so the cost does not grow with the lake."""
 
     def __init__(self, window: DayWindow) -> None:
         within = (pc.field("day") >= window.counted_days[0]) & (pc.field("day") <= window.day)

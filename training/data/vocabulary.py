@@ -8,7 +8,7 @@ import pyarrow as pa
 
 
 class Vocabulary:
-    """Known ids are numbered from `unknown + 1`. Every other id, and a missing one, is `unknown`."""
+    """Numbers known ids from `unknown + 1`. Every other id, and a missing one, is `unknown`."""
 
     def __init__(self, ids: Iterable[str], unknown: int) -> None:
         self.ids = pd.Index(sorted(ids), dtype=object)

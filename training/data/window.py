@@ -80,13 +80,13 @@ class Window:
         return sum(len(times) for times in self._times(span))
 
     def held_out_size(self) -> int:
-        """In rows, so that a held-out part is hours of a big log and weeks of a sparse one."""
+        """The rows of a held-out part. That is hours of a big log, and weeks of a sparse one."""
         count = self.count(self.span)
         wanted = max(HELD_OUT_SHARE * count, min(ENOUGH_HELD_OUT, SMALL_LOG_SHARE * count), 1)
         return int(min(wanted, MAX_HELD_OUT_CANDIDATES // self.settings.candidates))
 
     def newest(self, count: int, before: int) -> Span:
-        """The span of so many rows. Equal times stay together."""
+        """Find the span of the newest `count` rows before a time. Equal times stay together."""
         newest = np.empty(0, np.int64)
         for times in self._times(Span(self.span.start, before)):
             newest = np.concatenate([newest, times])
@@ -108,7 +108,7 @@ class DayWindow(Window):
         if day not in manifest.built_days():
             raise InputError(f"The lake has no samples for {day}. Build them with `dinflow run --day {day}`.")
         self.days, self.counted_days = manifest.training_days(day, settings.training.window_events)
-        span = Span(settings.start_of(self.days[0]), manifest.settled(settings.end_of(day)))
+        span = Span(settings.start_of(self.days[0]), manifest.final_until(settings.end_of(day)))
         folders = [partition.folder for partition in manifest.samples_between(self.days[0], day)]
         super().__init__(settings, manifest, day, folders, span)
         self.look_back = max(MIN_LOOK_BACK, len(self.days))

@@ -12,7 +12,7 @@ SIZE = 3 * len(WINDOW_HOURS) + 2
 
 
 class HourlyCounts(tf.Module):
-    """A request sees the counts as of the major update before it, so that training meets what serving will."""
+    """Item counts as of the major update before each request, so that training meets what serving will."""
 
     def __init__(self, settings: Settings) -> None:
         super().__init__()
@@ -23,7 +23,7 @@ class HourlyCounts(tf.Module):
         self._totals = tf.Variable(np.zeros((2, 2), np.int64), False, shape=[None, 2])
 
     def assign(self, until: int, counts: ItemCounts) -> None:
-        """Their periods are hours that count back from `until`, -1 being the last."""
+        """Replace the counts. Their periods are hours that count back from `until`, -1 being the last."""
         self._until.assign(until)
         self._keys.assign(counts.keys)
         self._totals.assign(counts.totals)

@@ -22,7 +22,7 @@ CANDIDATES_AT_ONCE = 4096
 
 
 class Experience:
-    """Replay meets the requests that are held out only as the next states of earlier ones."""
+    """A window's requests and their split. Replay meets held-out ones only as next states."""
 
     def __init__(self, window: ReplayWindow) -> None:
         settings, self._window = window.settings, window
@@ -37,13 +37,13 @@ class Experience:
                 f"newest have a next request or are older than `drn.gone_after_hours`, and a major update needs "
                 f"{MIN_TRANSITIONS}. The champion stays. Run a later day."
             )
-        self._census = IdCounts(read_requests(window, window.split.train), len(settings.events.context))
-        self.features = Features(settings, self._census, *dated_tables(window), None, window.counted_items)
+        self._id_counts = IdCounts(read_requests(window, window.split.train), len(settings.events.context))
+        self.features = Features(settings, self._id_counts, *dated_tables(window), None, window.counted_items)
 
     def memory(self, layer: DrnFeatures) -> Memory:
         features, traced, parts = self.features, TracedFunction(layer), []
         samples = CANDIDATES_AT_ONCE // features.candidates
-        shape = Shape.fitting(samples, self._census.mean_lengths(), features.history_limits, recurrent=False)
+        shape = Shape.fitting(samples, self._id_counts.mean_lengths(), features.history_limits, recurrent=False)
         for block in blocks(self._chunks, features):
             for chosen, batch, labels in batches(block, shape, np.arange(len(block.times))):
                 states, actions = (each.numpy().astype(np.float16) for each in traced(batch))

@@ -26,7 +26,7 @@ class MajorUpdate:
 
     @property
     def weights(self) -> np.ndarray:
-        """The target's: it is the average of the last steps, and so has less of their noise."""
+        """The target network's weights: an average of the last steps, with less of their noise."""
         return np.asarray(self.target.numpy())
 
     def replay(self, memory: Memory, requests: np.ndarray, steps: int, batch: int) -> float:
@@ -66,5 +66,5 @@ class MajorUpdate:
 
 
 def replayable(following: np.ndarray, settings: DrnSettings) -> np.ndarray:
-    """A request whose sequel is unknown has no target yet, unless the target is the click alone."""
+    """Mark the requests that have a target: their sequel is known, or the target is the click alone."""
     return np.asarray((following != UNKNOWN) | (not (settings.discount or settings.activeness_weight)))

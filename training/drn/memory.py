@@ -22,7 +22,7 @@ class Memory:
     """[candidates]: 1 or 0, and NaN for one that was not shown."""
 
     def choices(self, requests: np.ndarray) -> tuple[Choices, np.ndarray]:
-        """Also gives the clicks."""
+        """Gather these requests' states and actions, and their clicks."""
         sizes = self.sizes[requests]
         rows, owners = runs(self.starts[requests], sizes), np.repeat(np.arange(len(requests), dtype=np.int32), sizes)
         return Choices(self.states[requests], self.actions[rows], owners), self.clicks[rows]

@@ -34,7 +34,7 @@ class Scaling(tf.Module):
 
 
 class DuelingNetwork(tf.Module):
-    """Its weights are an argument, one vector, so that a target network or an explorer is only another vector."""
+    """The Q-network. Its weights are an argument, so a target network or an explorer is only a vector."""
 
     def __init__(self, states: np.ndarray, actions: np.ndarray, units: list[int]) -> None:
         super().__init__()
@@ -45,7 +45,7 @@ class DuelingNetwork(tf.Module):
         self._shapes = tuple((inputs + 1, outputs) for tower in widths for inputs, outputs in pairwise(tower))
 
     def initial_weights(self, seed: int, value: float = 0) -> np.ndarray:
-        """Every Q-value starts near `value`."""
+        """Draw weights for which every Q-value starts near `value`."""
         random = np.random.default_rng(seed)
         layers = [
             random.normal(0, (0.1 if shape[1] == 1 else 0.5) / math.sqrt(shape[0]), shape) for shape in self._shapes
@@ -54,7 +54,7 @@ class DuelingNetwork(tf.Module):
         return np.concatenate([layer.ravel() for layer in layers], dtype=np.float32)
 
     def __call__(self, weights: tf.Tensor, choices: Choices) -> tf.Tensor:
-        """[candidates]"""
+        """The Q-values, [candidates]."""
         parts = tf.split(weights, [math.prod(shape) for shape in self._shapes])
         layers = [tf.reshape(part, shape) for part, shape in zip(parts, self._shapes, strict=True)]
         (value_first, *value_rest), (first, *rest) = layers[: self._depth], layers[self._depth :]
@@ -72,7 +72,7 @@ class DuelingNetwork(tf.Module):
 
 
 def choices_of(states: tf.Tensor, actions: tf.Tensor, candidates: tf.Tensor) -> Choices:
-    """From the features' padded grid, row by row."""
+    """Flatten the features' padded grid into choices, row by row."""
     real = tf.where(candidates > 0)
     return Choices(states, tf.gather_nd(actions, real), tf.cast(real[:, 0], tf.int32))
 

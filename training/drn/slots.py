@@ -10,13 +10,13 @@ ITEM_SLOTS, SIDE_SLOTS = 32, 24
 
 
 class Slots(NamedTuple):
-    """Each entry is a field's number and one of its values."""
+    """The categorical values that have an input, each as a field's number and a value."""
 
     item: tuple[tuple[int, str], ...] = ()
     side: tuple[tuple[int, str], ...] = ()
 
     def filled(self, features: Features) -> Slots:
-        """Free places go to the values that are commonest now."""
+        """Give the free places to the values that are commonest now."""
 
         def fill(taken: tuple[tuple[int, str], ...], fields: range, size: int) -> tuple[tuple[int, str], ...]:
             counted = [

@@ -16,7 +16,7 @@ from dinflow.training.drn.major_update import MajorUpdate
 from dinflow.training.drn.network import DuelingNetwork
 from dinflow.training.drn.slots import Slots
 from dinflow.training.gate.bootstrap import Bootstrap
-from dinflow.training.gate.standards import standards_of
+from dinflow.training.gate.score_checks import score_checks_of
 
 LARGEST_BATCH = 256  # requests
 COLD_PASSES, WARM_PASSES = 4, 2
@@ -81,5 +81,5 @@ class DrnTrainer:
     def _scored(self, weights: np.ndarray, requests: np.ndarray) -> tuple[np.ndarray, dict[str, float]]:
         choices, clicks = self._memory.choices(requests)
         values, rows = self.network(weights, choices).numpy(), Bootstrap(clicks, choices.owners, draws=0)
-        measured = standards_of(self.window.settings, "drn").measure(rows, values, choices.owners)
+        measured = score_checks_of(self.window.settings, "drn").measure(rows, values, choices.owners)
         return values, {metric.key: each.value for metric, each in measured.items()} | {"mean_q": float(values.mean())}

@@ -19,7 +19,7 @@ REQUIREMENTS = ("mlflow", "numpy", "pandas", "tensorflow")
 
 
 def log_model(settings: Settings, name: str, save: Callable[[Path], None]) -> str:
-    """`save` writes the SavedModel into a folder."""
+    """Log a model and return its URI. `save` writes the SavedModel into a folder."""
     with TemporaryDirectory() as scratch, warnings.catch_warnings():
         # With an example, MLflow would load the model once more, which the gate does anyway.
         warnings.filterwarnings("ignore", ".*An input example was not provided")

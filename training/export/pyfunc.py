@@ -56,7 +56,7 @@ class RankerModel(PythonModel):
         return pd.DataFrame({"scores": scores} | ({"attention": attention} if explain else {}), index=model_input.index)
 
     def weights(self) -> np.ndarray:
-        """A DRN's, as one vector."""
+        """A DRN's weights, as one vector."""
         vector: np.ndarray = self._graph.weights.numpy()
         return vector
 
@@ -69,7 +69,7 @@ class RankerModel(PythonModel):
         return graph(*self._tf.nest.map_structure(self._tf.constant, arguments))
 
     def _columns(self, requests: pd.DataFrame) -> Columns:
-        """With every optional column, and histories that agree in length."""
+        """Check the requests, and return their columns with every optional one filled in."""
         optional = ["time", "history_labels", *self._config["categories"], *self._config["numbers"], *self._described]
         columns: Columns = {name: [None] * len(requests) for name in optional}
         columns |= dict(zip(requests.columns, requests.to_numpy(object).T.tolist(), strict=True))
@@ -141,7 +141,7 @@ class RankerModel(PythonModel):
 
 
 def _groups(counts: np.ndarray) -> Iterator[np.ndarray]:
-    """Rows with similar numbers of candidates, because a call pads them to its largest."""
+    """Group rows with similar numbers of candidates, because a call pads them to its largest."""
     order = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
     while len(order):
         size = 1 if counts[order[0]] >= COMPILED_FROM else CANDIDATES_A_CALL // counts[order[0]]
@@ -159,7 +159,7 @@ def _attention(answer: dict[str, Any], lengths: np.ndarray) -> list[np.ndarray]:
 
 
 def _text(values: np.ndarray) -> np.ndarray:
-    """Missing values become the empty text. Numbers are refused: 7 could be `7` or `007`."""
+    """Check text inputs, and make missing ones empty. Numbers are refused: 7 could be `7` or `007`."""
     if not values.size or pd.api.types.infer_dtype(values.ravel(), skipna=False) == "string":
         return values
     values = np.where(pd.isna(values), "", values)
@@ -169,7 +169,7 @@ def _text(values: np.ndarray) -> np.ndarray:
 
 
 def _numbers(values: np.ndarray) -> np.ndarray:
-    """Missing values, the empty text among them, become NaN."""
+    """Convert to floats. Missing values, the empty text among them, become NaN."""
     values = np.where(pd.isna(values), np.nan, values)
     try:
         return np.where(values == "", np.nan, values).astype(np.float32)

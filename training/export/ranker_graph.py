@@ -10,7 +10,7 @@ from dinflow.training.data.features import Features
 from dinflow.training.data.window import Span
 from dinflow.training.export.raw_requests import RawRequests, Tensors
 from dinflow.training.fit.learner import Learner
-from dinflow.training.layers.embedding import Facts
+from dinflow.training.layers.embedding import FixedInputs
 
 CHUNK = 64  # candidates: few enough for a core's cache, and the only width that is compiled
 SIDE_BY_SIDE = 4  # a loop's turns wait for each other, and one chunk keeps only one core busy
@@ -29,25 +29,25 @@ def save_graph(learner: Learner, features: Features, gate: Span, folder: Path) -
         return batch._replace(statistics=tf.gather(snapshots, snapshot + embedding.catalogue.listed(batch.candidates)))
 
     def score_many(inputs: Tensors) -> Tensors:
-        """Any number of requests. Not compiled, because each new shape would take a second."""
+        """Score any number of requests. Not compiled, because each new shape would take a second."""
         batch, places = requests.many(inputs)
         answer = learner.answer(with_statistics(batch))
         return {"scores": tf.sigmoid(answer.values), "attention": answer.attention, "places": places}
 
     def score_one(inputs: Tensors) -> Tensors:
-        """One request with many candidates, compiled."""
+        """Score one request with many candidates, compiled."""
         request = with_statistics(requests.one(inputs, SIDE_BY_SIDE * CHUNK))
-        (vectors, facts), count = embedding.inputs(request), tf.size(request.candidates)
+        (vectors, fixed), count = embedding.inputs(request), tf.size(request.candidates)
 
         def logits(start: tf.Tensor) -> tf.Tensor:
             def own(grid: tf.Tensor) -> tf.Tensor:
                 return tf.ensure_shape(grid[:, start : start + CHUNK], [1, CHUNK, *grid.shape[2:]])
 
             items, keys = (
-                tf.concat([slots[start : start + CHUNK], slots[count:]], 0) for slots in (vectors.items, facts.keys)
+                tf.concat([slots[start : start + CHUNK], slots[count:]], 0) for slots in (vectors.items, fixed.keys)
             )
             batch = request._replace(candidates=own(request.candidates), statistics=(), described=())
-            return compiled(batch, vectors._replace(items=items), Facts(own(facts.numbers), keys))
+            return compiled(batch, vectors._replace(items=items), FixedInputs(own(fixed.numbers), keys))
 
         def side_by_side(start: tf.Tensor) -> tf.Tensor:
             return tf.concat([logits(start + n * CHUNK) for n in range(SIDE_BY_SIDE)], 1)

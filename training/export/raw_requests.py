@@ -33,7 +33,7 @@ class RawRequests(tf.Module):
         self._context_numbers = len(features.context_scalers)
 
     def traced(self, function: Callable[..., Any], *more: tf.TensorSpec) -> Any:
-        """A function of the flat inputs that `pyfunc.py` makes, and of `more`."""
+        """Trace a function of the flat inputs that `pyfunc.py` makes, and of `more`."""
         flat = {tf.string: ["users", "candidates", "history_items"]}
         flat[tf.int64] = [
             "times",
@@ -56,7 +56,7 @@ class RawRequests(tf.Module):
         return tf.function(function, input_signature=[signature, *more], autograph=False)
 
     def save(self, folder: Path, **members: Any) -> None:
-        """`members` are the traced functions, and all else that they read."""
+        """Save a compressed SavedModel. `members` are the traced functions, and all else that they read."""
         module = tf.Module()
         for name, member in (members | {"requests": self}).items():
             setattr(module, name, member)
@@ -67,7 +67,7 @@ class RawRequests(tf.Module):
             shutil.make_archive(str((folder / ARCHIVE).with_suffix("")), "zip", scratch)
 
     def many(self, inputs: Tensors) -> tuple[Batch, tf.Tensor]:
-        """Any number of requests, and the place in the flat histories of each slot that was taken."""
+        """Batch any number of requests. Also returns each taken slot's place in the flat histories."""
         owners = tf.repeat(tf.range(tf.size(inputs["users"])), inputs["history_lengths"])
         grids = []
         for label, limit in zip((1, 0), self._limits, strict=False):
@@ -82,7 +82,7 @@ class RawRequests(tf.Module):
         return self._batch(inputs, grids, chosen), tf.reshape(grids[0][0], [-1]) - 1
 
     def one(self, inputs: Tensors, multiple: int) -> Batch:
-        """One request. Its histories have one of two shapes, and its candidates are padded to a multiple."""
+        """Batch one request. Its histories have one of two shapes, and its candidates are padded."""
         grids = []
         for label, limit in zip((1, 0), self._limits, strict=False):
             places = tf.where(inputs["history_labels"] == label)[-limit:, 0] + 1
@@ -94,7 +94,7 @@ class RawRequests(tf.Module):
         return self._batch(inputs, grids, tf.pad(tf.range(1, count + 1), [[0, -count % multiple]])[None])
 
     def _grid(self, label: int, places: tf.Tensor, requests: tf.Tensor, count: tf.Tensor) -> Grid:
-        """A lane for each request, or one step for all. One empty slot is added, so that every grid has one."""
+        """Lay histories out in a lane each, or all in one step. Every grid gets one empty slot."""
         if not (self._recurrent and label == 1):
             return tf.pad(places, [[0, 1]])[None], tf.pad(requests, [[0, 1]])[None]
         steps = tf.range(tf.size(requests)) - tf.searchsorted(requests, requests)
@@ -102,7 +102,7 @@ class RawRequests(tf.Module):
         return grid, tf.broadcast_to(tf.range(count), tf.shape(grid))
 
     def _batch(self, inputs: Tensors, grids: list[Grid], chosen: tf.Tensor) -> Batch:
-        """`chosen` is [requests, candidates]: places in the flat candidates, counted from 1, or else 0."""
+        """Build the batch. `chosen` is [requests, candidates]: flat places counted from 1, or else 0."""
         flat = self._number_items(inputs["history_items"]), inputs["history_times"]
         items, times, candidates = (
             tf.pad(each, [[1, 0]]) for each in (*flat, self._number_items(inputs["candidates"]))
@@ -120,7 +120,7 @@ class RawRequests(tf.Module):
         )
 
     def _number_items(self, ids: tf.Tensor) -> tf.Tensor:
-        """Where training lists every item, one that is newer must also match itself in a history."""
+        """Look up item ids. Where training lists all items, a newer one gets a hash, to match itself."""
         numbers = self._items.lookup(ids)
         if not self._lists_all_items:
             return numbers

@@ -16,7 +16,7 @@ ARCHIVE = "saved_model.zip"
 
 
 def save_checkpoint(learner: Learner, features: Features, folder: Path, *, beside_model: bool = False) -> None:
-    """`beside_model` leaves out the embedding table and the items' ids: restoring then needs the model's ARCHIVE."""
+    """Save the learner's state. `beside_model` leaves out what the model's ARCHIVE has too."""
     rows, by_row = _rows(features), learner.by_row
     if beside_model:
         rows, by_row = rows[rows["field"] > 0], by_row[1:]
@@ -27,7 +27,7 @@ def save_checkpoint(learner: Learner, features: Features, folder: Path, *, besid
 
 
 def restore_checkpoint(learner: Learner, features: Features, folder: Path) -> None:
-    """Rows are copied by raw id: a new id keeps its initial vector. A failure leaves the learner as it was."""
+    """Restore rows by raw id; a new id keeps its initial vector. A failure changes nothing."""
     old, tables = _saved_rows(folder)
     pairs = _rows(features).merge(old, "inner", ["field", "id"], suffixes=("", "_before"))
     state, values = [*learner.by_row, *learner.dense], [variable.numpy() for variable in learner.by_row]
@@ -68,7 +68,7 @@ def _from_model(archive: Path, *attributes: str) -> list[np.ndarray]:
 
 
 def _rows(features: Features) -> pd.DataFrame:
-    """The empty id, which no log can hold, names each field's row of unknown ids."""
+    """List each table row's field and id. The empty id, which no log holds, names the unknown row."""
     return pd.concat(
         pd.DataFrame({"field": number, "id": ["", *field.ids], "row": np.arange(field.unknown, field.end)})
         for number, field in enumerate(features.fields)

@@ -18,7 +18,7 @@ from dinflow.training.data.id_counts import IdCounts
 from dinflow.training.fit.multi_worker import WorkerGroup
 from dinflow.training.fit.traced_function import TracedFunction
 from dinflow.training.layers.dice import restart_moments
-from dinflow.training.layers.embedding import Embedding, Facts, Vectors
+from dinflow.training.layers.embedding import Embedding, FixedInputs, Vectors
 from dinflow.training.layers.row_adagrad import RowAdagrad
 from dinflow.training.models import model_class
 from dinflow.training.models.ranker import ModelOutput
@@ -34,8 +34,8 @@ RowChange = tuple[tf.Tensor, tf.Tensor, tf.Tensor]
 """Rows of the table, their vectors and their gradients."""
 
 
-class Change(NamedTuple):
-    """What a shard asks of the dense state."""
+class DenseChange(NamedTuple):
+    """One shard's loss, and its updates to the dense weights."""
 
     loss: tf.Tensor
     gradients: list[tf.Tensor]
@@ -44,17 +44,22 @@ class Change(NamedTuple):
 
 class Learner:
     def __init__(
-        self, model: str, features: Features, census: IdCounts, settings: TrainingSettings, team: WorkerGroup | None = None
+        self,
+        model: str,
+        features: Features,
+        id_counts: IdCounts,
+        settings: TrainingSettings,
+        workers: WorkerGroup | None = None,
     ) -> None:
         keras.utils.set_random_seed(settings.seed)
         self.name, self.settings, self._random = model, settings, np.random.default_rng(settings.seed)
         self.embedding = Embedding(features, settings.embedding_size + model_class(model).extra_width, settings.seed)
         self.model = model_class(model)(self.embedding, settings)
-        self._team = team if team and team.size > 1 else None
-        self.shards = self._team.size if self._team else 1 if tf.config.get_visible_devices("GPU") else CPU_SHARDS
+        self._workers = workers if workers and workers.size > 1 else None
+        self.shards = self._workers.size if self._workers else 1 if tf.config.get_visible_devices("GPU") else CPU_SHARDS
         requests = math.ceil(settings.batch_size / features.candidates / self.shards)
         self.shape, self._scoring_shape = (
-            Shape.fitting(count, census.mean_lengths(), features.history_limits, self.model.recurrent)
+            Shape.fitting(count, id_counts.mean_lengths(), features.history_limits, self.model.recurrent)
             for count in (requests, SCORED_AT_ONCE // features.candidates)
         )
         # The paper's loss is a mean over the batch, and ours a sum.
@@ -75,11 +80,11 @@ class Learner:
         self._apply = tf.function(self._update_dense, jit_compile=True, autograph=False)
 
     def answer(self, batch: Batch) -> ModelOutput:
-        """Validation and the exported model both score through this."""
+        """Run the model on a batch. Validation and the exported model both score through this."""
         return self.model.answer(batch, *self.embedding.inputs(batch))
 
     def epoch(self, blocks: Iterable[Block], advance: Callable[[int], None] = lambda _: None) -> tuple[float, int]:
-        """One pass, which leaves the model ready to be exported. Gives what `learn` does."""
+        """Train for one pass, and leave the model ready to be exported. Returns what `learn` does."""
         figures = self.learn(blocks, advance)
         # The average of the last steps has less of their noise, as a decaying rate would, but needs no known end.
         for variable, average in zip(self.model.trainable_variables, self._averages, strict=True):
@@ -91,11 +96,11 @@ class Learner:
         return figures
 
     def learn(self, blocks: Iterable[Block], advance: Callable[[int], None] = lambda _: None) -> tuple[float, int]:
-        """One pass in random order. Gives the summed log loss and the number of samples."""
+        """Train for one pass in random order. Returns the summed log loss and the number of samples."""
         loss, count = 0.0, 0
         self._last.clear()
         for shards in self._steps(blocks):
-            loss += float(self._step([shards[self._team.rank]] if self._team else shards))
+            loss += float(self._step([shards[self._workers.rank]] if self._workers else shards))
             if not math.isfinite(loss):
                 raise DinflowError(f"The loss of {self.name} is {loss}. Lower training.learning_rate.")
             count += (samples := sum(int(np.count_nonzero(batch.candidates)) for batch, _ in shards))
@@ -122,55 +127,57 @@ class Learner:
             yield waiting + [tf.nest.map_structure(np.zeros_like, waiting[0])] * (self.shards - len(waiting))
 
     def _update(self, shards: list[Shard]) -> tf.Tensor:
-        """The number of distinct rows varies, so the table's part of the step stays outside XLA."""
+        """Take one step. The number of distinct rows varies, so the table's part stays outside XLA."""
         changes, row_changes = [], []
         for batch, labels in shards:
-            lookup, facts = self.embedding.look_up(batch, self.settings.id_dropout)
+            lookup, fixed = self.embedding.look_up(batch, self.settings.id_dropout)
             row_vectors = tf.gather(self.embedding.table, lookup.rows)
             with tf.GradientTape(watch_accessed_variables=False) as tape:
                 tape.watch(row_vectors)
                 vectors = self.embedding.assemble(lookup, row_vectors)
-            change, vector_gradients = self._differentiate(batch, vectors, facts, labels)
+            change, vector_gradients = self._differentiate(batch, vectors, fixed, labels)
             changes.append(change)
             row_changes.append((lookup.rows, row_vectors, tape.gradient(vectors, row_vectors, vector_gradients)))
-        if self._team:
-            changes, row_changes = self._exchange(self._team, changes[0], row_changes[0])
+        if self._workers:
+            changes, row_changes = self._exchange(self._workers, changes[0], row_changes[0])
         for rows, row_vectors, gradients in row_changes:
             self.rows.apply(rows, row_vectors, tf.convert_to_tensor(gradients))
         return self._apply(changes)
 
-    def _exchange(self, team: WorkerGroup, change: Change, own: RowChange) -> tuple[list[Change], list[RowChange]]:
-        """With the other workers' shards, so that each takes the step that one worker would with all of them."""
-        loss, *gradients = team.summed([change.loss, *change.gradients])
+    def _exchange(
+        self, workers: WorkerGroup, change: DenseChange, own: RowChange
+    ) -> tuple[list[DenseChange], list[RowChange]]:
+        """Exchange gradients, so that each worker takes the step that one would with all shards."""
+        loss, *gradients = workers.summed([change.loss, *change.gradients])
         with tf.control_dependencies([loss]):
-            shares = team.rows_of_each(own[0], tf.convert_to_tensor(own[2]))
+            shares = workers.rows_of_each(own[0], tf.convert_to_tensor(own[2]))
         by_row = [(rows, tf.gather(self.embedding.table, rows), share) for rows, share in shares]
-        return [Change(loss, gradients, change.moving)], by_row
+        return [DenseChange(loss, gradients, change.moving)], by_row
 
     def _update_moments(self, batch: Batch, labels: tf.Tensor) -> None:
-        """Through the training's own function, which spares compiling another."""
+        """Update Dice's moments through the training's own function, which spares compiling another."""
         self._keep(self._differentiate(batch, *self.embedding.inputs(batch), labels)[0])
 
-    def _keep(self, change: Change) -> None:
+    def _keep(self, change: DenseChange) -> None:
         for variable, value in zip(self.model.non_trainable_variables, change.moving, strict=True):
             variable.assign(value)
 
     def _dense_gradients(
-        self, batch: Batch, vectors: Vectors, facts: Facts, labels: tf.Tensor
-    ) -> tuple[Change, Vectors]:
-        """Changes no variable, so that shards need not wait for each other."""
+        self, batch: Batch, vectors: Vectors, fixed: FixedInputs, labels: tf.Tensor
+    ) -> tuple[DenseChange, Vectors]:
+        """Compute a shard's gradients. No variable changes, so shards need not wait for each other."""
         real = tf.cast(batch.candidates > 0, tf.float32)
         with tf.GradientTape() as tape, keras.StatelessScope():
             tape.watch(vectors)
-            answer = self.model.answer(batch, vectors, facts, True)
+            answer = self.model.answer(batch, vectors, fixed, True)
             loss = tf.reduce_sum(tf.nn.sigmoid_cross_entropy_with_logits(labels, answer.values) * real)
             # A sum, so that a sample counts the same in a batch that is not full.
             objective = loss + answer.extra_loss * tf.reduce_sum(real)
             moving = [tf.convert_to_tensor(variable.value) for variable in self.model.non_trainable_variables]
         gradients, vector_gradients = tape.gradient(objective, (list(self.model.trainable_variables), vectors))
-        return Change(loss, gradients, moving), tf.nest.map_structure(tf.convert_to_tensor, vector_gradients)
+        return DenseChange(loss, gradients, moving), tf.nest.map_structure(tf.convert_to_tensor, vector_gradients)
 
-    def _update_dense(self, changes: list[Change]) -> tf.Tensor:
+    def _update_dense(self, changes: list[DenseChange]) -> tf.Tensor:
         variables = self.model.trainable_variables
         self._optimiser.apply(
             [tf.add_n(parts) for parts in zip(*(each.gradients for each in changes), strict=True)], variables

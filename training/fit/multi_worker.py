@@ -15,7 +15,7 @@ from dinflow.core.errors import InputError
 
 class WorkerGroup:
     def __init__(self) -> None:
-        """Waits for the others. Must come before any other use of TensorFlow."""
+        """Join the other workers. This must come before any other use of TensorFlow."""
         tf.config.set_visible_devices(tf.config.get_visible_devices("GPU")[:1], "GPU")
         try:
             self._strategy = tf.distribute.MultiWorkerMirroredStrategy()
@@ -30,7 +30,7 @@ class WorkerGroup:
         self._gather = tf.function(self._concatenated, [tf.TensorSpec([None], tf.int32)], autograph=False)
 
     def summed(self, values: list[tf.Tensor]) -> list[tf.Tensor]:
-        """Over the workers, in one exchange."""
+        """Sum tensors over the workers, in one exchange."""
         flat = tf.concat([tf.reshape(value, [-1]) for value in values], 0)
         total = self._strategy.run(lambda: tf.distribute.get_replica_context().all_reduce("SUM", tf.identity(flat)))
         parts = tf.split(total, [value.shape.num_elements() for value in values])
@@ -44,8 +44,8 @@ class WorkerGroup:
         parts = tf.dynamic_partition(everyones, everyones[:, 0], self.size)
         return [(part[:, 1], tf.bitcast(part[:, 2:], tf.float32)) for part in parts]
 
-    def leaders(self, value: Any) -> Any:
-        """Worker 0's value, which JSON can hold. All must call this together."""
+    def broadcast(self, value: Any) -> Any:
+        """Give every worker the JSON value of worker 0. All must call this together."""
         text = b"" if self.rank else json.dumps(value).encode()
         return json.loads(
             self._gather(np.frombuffer(text, np.uint8).astype(np.int32)).numpy().astype(np.uint8).tobytes()
@@ -53,7 +53,7 @@ class WorkerGroup:
 
     def dismiss(self) -> None:
         if not self.rank:
-            self.leaders(None)
+            self.broadcast(None)
 
     def _concatenated(self, values: tf.Tensor) -> tf.Tensor:
         # The copy gives the tensor a device, which the exchange needs.

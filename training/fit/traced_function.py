@@ -7,7 +7,7 @@ import tensorflow as tf
 
 
 class TracedFunction:
-    """A graph for arguments shaped as the first call's. `tf.function` would work out their types at every call."""
+    """Traces a function once, for the first call's shapes. `tf.function` checks types at every call."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function = function

@@ -27,17 +27,17 @@ PATIENT_STEPS = 100  # a small log's epoch is too few steps to call a plateau, u
 
 
 class Trainer:
-    def __init__(self, window: DayWindow, model: str, team: WorkerGroup | None = None) -> None:
+    def __init__(self, window: DayWindow, model: str, workers: WorkerGroup | None = None) -> None:
         settings = window.settings
-        self.window, self.split, self._team = window, window.split, team
-        self.census = IdCounts(read_requests(window, self.split.train), len(settings.events.context))
-        self._require_both_labels("training", self.census.positives, self.census.candidates)
+        self.window, self.split, self._workers = window, window.split, workers
+        self.id_counts = IdCounts(read_requests(window, self.split.train), len(settings.events.context))
+        self._require_both_labels("training", self.id_counts.positives, self.id_counts.candidates)
         # Sampled negatives are drawn by popularity, so there an item's counts would only describe the sampler.
         statistics = None if settings.sampled else ItemStatistics(window)
-        self.features = Features(settings, self.census, *dated_tables(window), statistics)
+        self.features = Features(settings, self.id_counts, *dated_tables(window), statistics)
         self.validation = self._held_out("validation", self.split.validation)
         self.gate = self._held_out("gate", self.split.gate)
-        self.learner = Learner(model, self.features, self.census, settings.training, team)
+        self.learner = Learner(model, self.features, self.id_counts, settings.training, workers)
         self.span, self._warm = self.split.train, False
 
     def resume(self, checkpoint: Path, trained_until: int) -> None:
@@ -49,15 +49,15 @@ class Trainer:
         save_checkpoint(self.learner, self.features, folder, beside_model=True)
 
     def fit(self, report: Callable[[int, dict[str, float]], None]) -> float:
-        """Gives the best validation AUC."""
+        """Train until the validation score stops rising, and return its best."""
         state = [*self.learner.by_row, *self.learner.dense]
         best_auc, best_state, idle_steps = -math.inf, [], 0.0
         for epoch in range(1, 1 + self.window.settings.training.max_epochs):
             figures = self._epoch(epoch)
             validation = quality(*self.scored(self.validation))
-            if self._team:
+            if self._workers:
                 # Rounding must not let one worker stop an epoch before another.
-                validation = self._team.leaders(validation)
+                validation = self._workers.broadcast(validation)
             report(epoch, figures | {f"validation_{name}": value for name, value in validation.items()})
             gained = validation["auc"] > best_auc + MIN_GAIN
             idle_steps = 0 if gained else idle_steps + figures["samples"] / self.learner.settings.batch_size
@@ -79,11 +79,11 @@ class Trainer:
         return scores, quality(labels, scores) | ({} if gauc is None else {"gauc": gauc})
 
     def scored(self, held_out: list[Block]) -> tuple[np.ndarray, np.ndarray]:
-        """Labels and scores."""
+        """Score held-out blocks. Returns labels and scores."""
         return _labels(held_out), np.concatenate([self.learner.predict(block) for block in held_out])
 
     def _epoch(self, epoch: int) -> dict[str, float]:
-        started, total = time.perf_counter(), None if self._warm else self.census.candidates
+        started, total = time.perf_counter(), None if self._warm else self.id_counts.candidates
         with working(f"Epoch {epoch}", total) as (progress, task):
             training = blocks(read_requests(self.window, self.span), self.features)
             loss, count = self.learner.epoch(training, lambda samples: progress.advance(task, samples))

@@ -26,7 +26,7 @@ class Estimate:
     users: int
 
     def interval(self, confidence: float) -> tuple[float, float]:
-        """Student's, as a bootstrap's own percentiles are too narrow when there are few users."""
+        """Student's interval, as a bootstrap's own percentiles are too narrow with few users."""
         if self.users < 2 or not math.isfinite(self.error):
             return -math.inf, math.inf
         reach = float(stats.t.ppf((1 + confidence) / 2, self.users - 1)) * self.error
@@ -51,7 +51,7 @@ class Resampled:
 
 
 class Bootstrap:
-    """Every metric of one instance sees the same draws, which is what pairs them."""
+    """Resamples users. Every metric of one instance sees the same draws, which pairs them."""
 
     def __init__(self, labels: NDArray[Any], users: NDArray[Any], draws: int = DRAWS, seed: int = 0) -> None:
         self.positive = labels > 0
@@ -84,7 +84,7 @@ class Bootstrap:
         return self.mean(-np.log(np.where(self.positive, probabilities, 1 - probabilities)), slice(None))
 
     def mean(self, values: NDArray[Any], rows: NDArray[Any] | slice) -> Resampled:
-        """Of values that belong to these rows."""
+        """The resampled mean of values that belong to these rows."""
         totals, sizes = (np.bincount(self._user_of_row[rows], each, self.users) for each in (values, None))
         with np.errstate(invalid="ignore"):
             means = np.array([(counts * totals).sum() / (counts @ sizes) for counts in self.counts])

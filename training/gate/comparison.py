@@ -8,25 +8,25 @@ from dinflow.core.errors import DinflowError
 from dinflow.registry.versions import EXTERNAL, Registry, Version, command
 from dinflow.training.gate.bootstrap import Floats
 from dinflow.training.gate.rules import Verdict, check_alone, compare, enough_to_compare, has_both_classes
+from dinflow.training.gate.score_checks import score_checks_of
 from dinflow.training.gate.scoring import Scorer, UnusableModel
-from dinflow.training.gate.standards import standards_of
 
 if TYPE_CHECKING:
     from dinflow.training.data.gate_rows import GateRows
 
 
 class GateComparison:
-    """Reads and scores nothing until a verdict is asked for, and then only once."""
+    """Scores a challenger and a champion on the gate's rows, each only when asked and only once."""
 
     def __init__(self, registry: Registry, challenger: Version, read_rows: Callable[[], GateRows]) -> None:
         self.registry = registry
         self.challenger = challenger
-        self._read_rows, self._standards = read_rows, standards_of(registry.settings, registry.policy)
+        self._read_rows, self._checks = read_rows, score_checks_of(registry.settings, registry.policy)
         self._scorers: dict[int, Scorer] = {}
         self._scores: dict[int, Floats] = {}
 
     def against(self, champion: Version | None, usual_auc: float = 1) -> Verdict:
-        """Raises UnusableModel if the challenger cannot be scored."""
+        """Judge the challenger, alone and against the champion. Raises UnusableModel."""
         rows = self.rows
         alone = check_alone(rows.labels, rows.users, self.scores(self.challenger), rows.popularity, usual_auc)
         if not alone.passed:
@@ -56,17 +56,17 @@ class GateComparison:
             ) from error
         columns = rows.labels, rows.users, rows.request_numbers, self.scores(self.challenger), champion_scores
         labels, users, requests, new, old = (column[unseen] for column in columns)
-        return compare(labels, users, requests, new, old, self._standards, fresher)
+        return compare(labels, users, requests, new, old, self._checks, fresher)
 
     @cached_property
     def rows(self) -> GateRows:
         return self._read_rows()
 
     def scorer(self, version: Version) -> Scorer:
-        return self._scorers.setdefault(version.version, Scorer(self.registry.uri(version), self._standards))
+        return self._scorers.setdefault(version.version, Scorer(self.registry.uri(version), self._checks))
 
     def scores(self, version: Version) -> Floats:
-        """On all of the gate's rows. Raises UnusableModel."""
+        """Score all of the gate's rows with a version. Raises UnusableModel."""
         if version.version not in self._scores:
             self._scores[version.version] = self.scorer(version).scores(self.rows.requests)
         return self._scores[version.version]

@@ -5,7 +5,15 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from dinflow.core.fingerprint import fingerprint
-from dinflow.registry.promotions import Outcome, Promotions, Record, pause_notice, promotions, succession, withdrawn
+from dinflow.registry.promotions import (
+    Outcome,
+    Promotions,
+    Record,
+    champion_history,
+    pause_notice,
+    promotions,
+    withdrawn,
+)
 from dinflow.registry.versions import Policy, Registry, Version, command
 from dinflow.training.gate.comparison import GateComparison
 from dinflow.training.gate.rules import Verdict
@@ -25,7 +33,7 @@ class Judgement:
     """A decision that was reached just now, with the rows and the loaded models behind it."""
 
     decision: Decision
-    trial: GateComparison
+    comparison: GateComparison
     champion: Version | None
     """The one that stood before the decision."""
 
@@ -36,8 +44,8 @@ def decide(
     read_rows: Callable[[], GateRows],
     on_judgement: Callable[[Judgement], None] = lambda _: None,
 ) -> Decision:
-    """`on_judgement` is called once the aliases have moved, and not for a repeated decision or a skip."""
-    trial = GateComparison(registry, challenger, read_rows)
+    """Judge the challenger and move the aliases. Only a new verdict is passed to `on_judgement`."""
+    comparison = GateComparison(registry, challenger, read_rows)
     verdicts: dict[int | None, tuple[Verdict, str | None]] = {}
     while True:
         with promotions(registry) as state:
@@ -58,11 +66,11 @@ def decide(
         # Scoring is slow, and a rollback must not wait for it. So it happens outside the lock,
         # and counts only if the champion is still the same afterwards.
         try:
-            verdicts[opponent] = trial.against(champion, usual), _terms(registry)
+            verdicts[opponent] = comparison.against(champion, usual), _terms(registry)
         except UnusableModel as error:
             # With no terms the refusal does not stand, so a rerun tries to load it again.
             verdicts[opponent] = Verdict(False, str(error)), None
-    on_judgement(Judgement(decision, trial, champion))
+    on_judgement(Judgement(decision, comparison, champion))
     return decision
 
 
@@ -75,7 +83,7 @@ def usual_auc(challenger: Version, versions: list[Version], records: list[Record
         if each.recipe and each.recipe == challenger.recipe and each.sample_settings in ("", challenger.sample_settings)
     }
     by_number, undone = {each.version: each for each in versions}, withdrawn(versions, records)
-    champions = [by_number[number] for number in succession(records) if number in by_number.keys() - undone]
+    champions = [by_number[number] for number in champion_history(records) if number in by_number.keys() - undone]
     alike = [each for each in champions[-RECENT_CHAMPIONS:] if each.data_fingerprint in same_data]
     return max((each.auc for each in alike), default=1)
 
@@ -95,7 +103,7 @@ def _standing_decision(state: Promotions, challenger: Version, registry: Registr
 
 
 def _terms(registry: Registry) -> str:
-    """Of the margins that apply to this policy."""
+    """A fingerprint of the margins that apply to this policy."""
     unused = "log_loss_margin" if registry.policy == "drn" else "ranking_margin"
     return fingerprint(registry.settings.gate.model_dump(exclude={unused}))
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dinflow.training.gate.bootstrap import Bootstrap, Estimate
-from dinflow.training.gate.standards import Metric, Standards
+from dinflow.training.gate.score_checks import Metric, ScoreChecks
 
 CLEARLY = 0.99
 """The confidence of the checks against chance and popularity."""
@@ -38,7 +38,7 @@ def check_alone(
 
 
 def judge_alone(auc: Estimate, over_popularity: Estimate, rows: int, usual_auc: float = 1) -> Verdict:
-    """The challenger must be clearly above chance, not clearly below item popularity, and not too good to be true."""
+    """Pass a challenger that is clearly above chance, not clearly below popularity, and no leap."""
     popularity = auc.value - over_popularity.value
     evidence = {"rows": rows, "users": auc.users, "auc": auc.value, "popularity_auc": popularity}
     low, high = auc.interval(CLEARLY)
@@ -72,11 +72,11 @@ def compare(
     requests: NDArray[Any],
     challenger: NDArray[Any],
     champion: NDArray[Any],
-    standards: Standards,
+    checks: ScoreChecks,
     fresher: bool = True,
 ) -> Verdict:
     bootstrap = Bootstrap(labels, users)
-    new, old = (standards.measure(bootstrap, scores, requests) for scores in (challenger, champion))
+    new, old = (checks.measure(bootstrap, scores, requests) for scores in (challenger, champion))
     return judge_comparison({metric: (new[metric] - old[metric]).estimate() for metric in new}, len(labels), fresher)
 
 

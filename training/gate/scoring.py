@@ -13,7 +13,7 @@ from dinflow.core.errors import DinflowError
 from dinflow.registry.artifacts import FilesGone, FilesUnavailable, load_model
 from dinflow.settings.mlflow_address import redact
 from dinflow.training.gate.bootstrap import Floats
-from dinflow.training.gate.standards import Standards
+from dinflow.training.gate.score_checks import ScoreChecks
 
 REQUESTS_AT_ONCE = 4096
 
@@ -25,8 +25,8 @@ class UnusableModel(DinflowError):
 class Scorer:
     """Loads its version when first asked, and at most once. Raises UnusableModel, or FilesUnavailable."""
 
-    def __init__(self, model_uri: str, standards: Standards) -> None:
-        self._uri, self._standards = model_uri, standards
+    def __init__(self, model_uri: str, checks: ScoreChecks) -> None:
+        self._uri, self._checks = model_uri, checks
 
     def scores(self, requests: pd.DataFrame) -> Floats:
         """The scores of all candidates, request after request."""
@@ -38,7 +38,7 @@ class Scorer:
         if [answer.shape for answer in answers] != [(len(candidates),) for candidates in requests["candidates"]]:
             raise UnusableModel("it does not give one score for each candidate")
         scores = np.concatenate(answers) if answers else np.empty(0)
-        if fault := self._standards.fault(scores):
+        if fault := self._checks.fault(scores):
             raise UnusableModel(fault)
         return scores
 
@@ -68,5 +68,5 @@ class Scorer:
 
 
 def brief(error: Exception) -> str:
-    """Fit for a tag or a record, which have a limited length and must hold no password."""
+    """Shorten an error and hide its passwords, for a tag or a record."""
     return textwrap.shorten(redact(f"{type(error).__name__}: {error}"), 400)

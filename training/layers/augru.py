@@ -65,7 +65,7 @@ def _scan(projected: Gates, kernels: Gates, attention: tf.Tensor, continues: tf.
 def _differentiable_scan(
     projected: Gates, kernels: Gates, attention: tf.Tensor, continues: tf.Tensor
 ) -> tuple[tf.Tensor, Callable[[tf.Tensor], tuple[Any, ...]]]:
-    """Only the state's gradient has to go step by step; all else is done for all steps at once."""
+    """Scan with a hand-written gradient, in which only the state's part goes step by step."""
     states = _scan(*tf.nest.map_structure(tf.stop_gradient, (projected, kernels, attention, continues)))
 
     def backward(upstream: tf.Tensor) -> tuple[Any, ...]:

@@ -5,7 +5,7 @@ import tensorflow as tf
 
 
 class BilinearAttention(keras.layers.Layer):
-    """Called as the activation unit is."""
+    """Scores each behaviour against each candidate. It is called as the activation unit is."""
 
     def __init__(self, size: int) -> None:
         super().__init__()

@@ -10,8 +10,8 @@ from dinflow.training.data.features import PADDING, UNLISTED, Features
 from dinflow.training.layers.timeline import Timeline, shrinkable
 
 
-class Found(NamedTuple):
-    """A batch's slots are its candidates, then each history."""
+class ItemRows(NamedTuple):
+    """The table rows of a batch's slots, which are its candidates and then each history."""
 
     rows: tf.Tensor  # [items, columns]: rows of the embedding table for the id, each feature, then the categories
     slots: tf.Tensor  # each slot's place in `rows`
@@ -33,7 +33,7 @@ class Catalogue(tf.Module):
         self.item_fields = self.single_fields + (features.item_categories.shape[1] > 0)
 
     def drop_before(self, time: int) -> None:
-        """Earlier requests then see what those of that time do."""
+        """Drop older entries. Earlier requests then see what those of that time do."""
         self.items.drop_before(time, [self.item_rows, self.item_numbers])
         self.users.drop_before(time, [self.user_rows, self.user_numbers])
 
@@ -41,11 +41,11 @@ class Catalogue(tf.Module):
         return self.items.listed(items)
 
     def describe(self, items: tf.Tensor, times: tf.Tensor) -> Description:
-        """As the items were known at those times."""
+        """Describe the items as they were known at those times."""
         entries = self.items.entries(items, times)
         return Description(tf.gather(self.item_rows, entries), tf.gather(self.item_numbers, entries))
 
-    def find(self, batch: Batch) -> Found:
+    def find(self, batch: Batch) -> ItemRows:
         grids = [(batch.candidates, batch.times[:, None])]
         grids += [(kind.items, tf.gather(batch.times, kind.requests)) for kind in batch.histories]
         given = tf.concat([tf.reshape(grid, [-1]) for grid, _ in grids], 0)
@@ -60,14 +60,14 @@ class Catalogue(tf.Module):
             items, slots = tf.unique(entries)
             rows = tf.gather(self.item_rows, items)
         shared = tf.gather(tf.gather(self.row_keys, rows[:, 1:]), slots)
-        return Found(rows, slots, tf.concat([tf.where(given > UNLISTED, given, -1)[:, None], shared], 1))
+        return ItemRows(rows, slots, tf.concat([tf.where(given > UNLISTED, given, -1)[:, None], shared], 1))
 
     def side_rows(self, batch: Batch) -> tf.Tensor:
         """[requests, side fields]: of the profile's and the context's categories."""
         return tf.concat([tf.gather(self.user_rows, self._profiles(batch)), batch.context_rows], 1)
 
     def numbers(self, batch: Batch) -> tuple[tf.Tensor, tf.Tensor]:
-        """Of each candidate, and of each request: raw, and NaN where missing."""
+        """The numeric inputs of each candidate and of each request: raw, and NaN where missing."""
         of_item = (batch.described or self.describe(batch.candidates, batch.times[:, None]))[1]
         return of_item, tf.concat([tf.gather(self.user_numbers, self._profiles(batch)), batch.context_numbers], 1)
 

@@ -51,7 +51,7 @@ def shared_keys(history: History, candidate_keys: tf.Tensor, single_fields: int)
 
 
 def with_balance(counts: list[tf.Tensor]) -> tf.Tensor:
-    """The counts, tamed, and with two kinds a smoothed click rate from -1 to 1."""
+    """Log-scale the counts, and with two kinds add a smoothed click rate from -1 to 1."""
     inputs = [tf.math.log1p(count) / 2 for count in counts]
     if len(counts) == 2:
         taken, passed = counts

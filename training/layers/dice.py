@@ -50,7 +50,7 @@ def _dice(values: tf.Tensor, alpha: tf.Tensor, mean: tf.Tensor, scale: tf.Tensor
 def _batch_dice(
     values: tf.Tensor, alpha: tf.Tensor, shares: tf.Tensor, mean: tf.Tensor, scale: tf.Tensor
 ) -> tuple[tf.Tensor, Callable[[tf.Tensor], tuple[tf.Tensor | None, ...]]]:
-    """The gradient includes the way through the batch's moments, in fewer passes than the automatic one."""
+    """Dice on a batch's own moments, with a gradient that takes fewer passes than the automatic one."""
     result, standardised, gate = _dice(values, alpha, mean, scale)
 
     def backward(upstream: tf.Tensor) -> tuple[tf.Tensor | None, ...]:

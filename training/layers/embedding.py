@@ -30,7 +30,7 @@ class Vectors(NamedTuple):
     side: tf.Tensor  # [requests, side size]: of the profile's and the context's categories
 
 
-class Facts(NamedTuple):
+class FixedInputs(NamedTuple):
     """What is looked up but not learned."""
 
     numbers: tf.Tensor  # [requests, candidates, number size]
@@ -51,7 +51,7 @@ class Embedding(tf.Module):
         self.number_size = 2 * len(scalers) + features.statistics_size
         self.history_limits = tuple(features.history_limits)
 
-    def look_up(self, batch: Batch, id_dropout: float = 0) -> tuple[Lookup, Facts]:
+    def look_up(self, batch: Batch, id_dropout: float = 0) -> tuple[Lookup, FixedInputs]:
         (item_rows, slots, keys), singles = self.catalogue.find(batch), self.single_fields
         if id_dropout:
             # Hiding some ids trains the row of unknown ids, and the model to lean on an item's features.
@@ -70,19 +70,19 @@ class Embedding(tf.Module):
             slots=slots,
             side=tf.reshape(places[tf.size(item) :], tf.shape(side_rows)),
         )
-        return lookup, Facts(self._numbers(batch), keys)
+        return lookup, FixedInputs(self._numbers(batch), keys)
 
     def assemble(self, lookup: Lookup, row_vectors: tf.Tensor) -> Vectors:
-        """`row_vectors` are the table's at `lookup.rows`."""
+        """Build a batch's vectors from `row_vectors`, which are the table's at `lookup.rows`."""
         mixture = tf.SparseTensor(lookup.terms, lookup.shares, [lookup.fields, tf.size(lookup.rows, tf.int64)])
         joined = tf.reshape(tf.sparse.sparse_dense_matmul(mixture, row_vectors), [-1, self.item_fields * self.size])
         side_shape = [len_of(lookup.side), self.side_fields * self.size]
         side = tf.gather(row_vectors, lookup.side) if self.side_fields else tf.zeros(side_shape)
         return Vectors(_gather(joined, lookup.slots), tf.reshape(side, side_shape))
 
-    def inputs(self, batch: Batch) -> tuple[Vectors, Facts]:
-        lookup, facts = self.look_up(batch)
-        return self.assemble(lookup, tf.gather(self.table, lookup.rows)), facts
+    def inputs(self, batch: Batch) -> tuple[Vectors, FixedInputs]:
+        lookup, fixed = self.look_up(batch)
+        return self.assemble(lookup, tf.gather(self.table, lookup.rows)), fixed
 
     def _numbers(self, batch: Batch) -> tf.Tensor:
         """The item's statistics, then each numeric input, scaled, and whether it is there."""
@@ -106,7 +106,7 @@ def len_of(values: tf.Tensor) -> int | tf.Tensor:
 
 @tf.custom_gradient
 def _gather(values: tf.Tensor, places: tf.Tensor) -> tuple[tf.Tensor, Callable[[tf.Tensor], tuple[tf.Tensor, None]]]:
-    """The usual gradient is a segment sum, whose threads cost more than they save at this size."""
+    """Gather, with a scatter as its gradient. The usual segment sum's threads cost more than they save."""
     return tf.gather(values, places), lambda upstream: (
         tf.scatter_nd(places[:, None], upstream, tf.shape(values)),
         None,

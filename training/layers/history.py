@@ -13,7 +13,7 @@ RECENCY_SIZE = GAP_BUCKETS + POSITION_BUCKETS
 
 
 class History:
-    """Flat over the slots of the grid. `real` is 0 in an empty slot, and so is `vectors`."""
+    """One kind of behaviours, flat over the grid's slots. `real` and `vectors` are 0 in an empty slot."""
 
     def __init__(self, batch: Batch, behaviours: Behaviours, vectors: tf.Tensor, keys: tf.Tensor) -> None:
         self.grid, self.keys, self._request_count = behaviours, keys, len_of(batch.candidates)
@@ -32,11 +32,11 @@ class History:
         """[slots, 1]: 0 for a request's newest behaviour."""
 
     def spread(self, values: tf.Tensor) -> tf.Tensor:
-        """[requests, ...] to [slots, ...]"""
+        """Give each slot its request's values: [requests, ...] to [slots, ...]."""
         return tf.gather(values, self.requests)
 
     def total(self, values: tf.Tensor) -> tf.Tensor:
-        """[slots, ...] to [requests, ...]"""
+        """Sum over each request's slots: [slots, ...] to [requests, ...]."""
         if self._alone:
             return tf.reduce_sum(values, 0, keepdims=True)
         return tf.math.unsorted_segment_sum(values, self.requests, self._request_count)
@@ -74,6 +74,6 @@ def split_slots(batch: Batch, vectors: tf.Tensor, keys: tf.Tensor) -> tuple[tf.T
 
 
 def _buckets(values: tf.Tensor, base: int, count: int) -> tf.Tensor:
-    """On a logarithmic scale, shared by the two nearest buckets, so that neighbours learn together."""
+    """Bucket on a logarithmic scale, sharing each value between two buckets so that they learn together."""
     place = tf.minimum(tf.math.log1p(values) / math.log(base), count - 1)
     return tf.nn.relu(1 - tf.abs(place - tf.range(count, dtype=tf.float32)))

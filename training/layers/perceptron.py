@@ -16,7 +16,7 @@ def dense(inputs: int, outputs: int, use_bias: bool = True) -> keras.layers.Dens
 
 
 class Perceptron(keras.layers.Layer):
-    """Takes the first layer's sums, not its inputs, so that a caller can share parts of that product."""
+    """A perceptron that takes its first layer's sums, so that a caller can share parts of that product."""
 
     def __init__(self, units: list[int], activation: str, dropout: float = 0) -> None:
         super().__init__()

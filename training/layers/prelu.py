@@ -5,7 +5,7 @@ import tensorflow as tf
 
 
 class Prelu(keras.layers.Layer):
-    """Called as Dice is, so that either can stand in a perceptron."""
+    """PReLU. It is called as Dice is, so that either can stand in a perceptron."""
 
     def __init__(self, size: int) -> None:
         super().__init__()

@@ -13,7 +13,7 @@ class RowAdagrad:
         self._decay = tf.Variable(regularisation / occurrences[:, None], dtype=tf.float32)
 
     def apply(self, rows: tf.Tensor, vectors: tf.Tensor, gradients: tf.Tensor) -> None:
-        """`rows` must be distinct, and `vectors` their present values."""
+        """Update these rows. They must be distinct, and `vectors` their present values."""
         # DIN's mini-batch-aware regularisation: a row in the batch decays by lambda over its count.
         gradients += tf.gather(self._decay, rows) * vectors
         accumulated = tf.gather(self.accumulators, rows) + tf.reduce_mean(tf.square(gradients), 1, keepdims=True)

@@ -21,7 +21,7 @@ class Timeline(tf.Module):
             self._places = shrinkable(np.append(self._count + order, 0).astype(np.int32))
 
     def listed(self, numbers: tf.Tensor) -> tf.Tensor:
-        """A number past the listed ones stands for an id that is not listed, and that matches only itself."""
+        """Replace the numbers of ids that are not listed, which match only themselves, by UNLISTED."""
         return tf.where(numbers < self._count, numbers, UNLISTED)
 
     def entries(self, numbers: tf.Tensor, times: tf.Tensor) -> tf.Tensor:
@@ -48,7 +48,7 @@ class Timeline(tf.Module):
 
 
 def shrinkable(values: np.ndarray) -> tf.Variable:
-    """A variable, because a constant of this size would be copied into every graph."""
+    """Make a variable whose length may change. A constant of this size would be copied into every graph."""
     return tf.Variable(values, trainable=False, shape=[None, *values.shape[1:]])
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from datetime import date
 
 from dinflow.core.fingerprint import fingerprint
-from dinflow.registry.promotions import Record, succession, withdrawn
+from dinflow.registry.promotions import Record, champion_history, withdrawn
 from dinflow.registry.versions import Version
 from dinflow.settings import Settings
 from dinflow.settings.learning import MODEL_NAMES
@@ -48,7 +48,7 @@ def choose_parent(
     else:
         # DRN descends from champions alone.
         by_number = {version.version: version for version in versions}
-        earlier = [by_number[number] for number in succession(records) if number in by_number]
+        earlier = [by_number[number] for number in champion_history(records) if number in by_number]
     earlier = [version for version in earlier if version.age_order < (window.day, window.until)]
 
     def has_same_data(version: Version) -> bool:
@@ -80,7 +80,7 @@ def choose_parent(
 
 
 def distrusted(versions: list[Version], records: list[Record]) -> set[int]:
-    """A verdict on one model is one on the day's others too, since they learned the same data."""
+    """Find the versions not to start from. A verdict on one model also holds for its day's others."""
     by_number = {version.version: version for version in versions}
     numbers: set[int] = set()
     passed: set[int] = set()

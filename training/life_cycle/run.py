@@ -31,15 +31,15 @@ def train_and_register(
     model: str,
     fingerprint: str,
     cold_day: date | None,
-    team: WorkerGroup | None,
+    workers: WorkerGroup | None,
 ) -> Version:
     """Choose a parent, fit, export and register, as one MLflow run."""
     settings, started = window.settings, time.perf_counter()
-    trainer = DrnTrainer(window) if isinstance(window, ReplayWindow) else Trainer(window, model, team)
+    trainer = DrnTrainer(window) if isinstance(window, ReplayWindow) else Trainer(window, model, workers)
     parent, start = _start(registry, trainer, model, cold_day)
-    if team:
+    if workers:
         work = work_fingerprint(window, model)
-        team.leaders({"day": str(window.day), "model": model, "work": work, "parent": parent and parent.version})
+        workers.broadcast({"day": str(window.day), "model": model, "work": work, "parent": parent and parent.version})
     progress_console.print(f"{window.day}  {model} starts {start}.")
 
     def report(step: int, figures: dict[str, float]) -> None:
@@ -49,7 +49,7 @@ def train_and_register(
             progress_console.print(f"{window.day}  {model} epoch {step}: {scores}")
 
     tags = {"model": model, "day": str(window.day), "data_fingerprint": window.data_fingerprint, "start": start}
-    tags |= {"until": window.label} if window.until else {"workers": str(team.size if team else 1)}
+    tags |= {"until": window.label} if window.until else {"workers": str(workers.size if workers else 1)}
     with mlflow.start_run(experiment_id=registry.experiment_id, run_name=f"{model} {window.label}", tags=tags) as run:
         _log_settings(window, tags)
         validation_auc = trainer.fit(report)

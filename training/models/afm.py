@@ -6,7 +6,7 @@ from dinflow.settings.learning import TrainingSettings
 from dinflow.training.layers.embedding import Embedding
 from dinflow.training.layers.pair_attention import PairAttention
 from dinflow.training.layers.perceptron import dense
-from dinflow.training.models.ranker import ModelOutput, Inputs, Ranker
+from dinflow.training.models.ranker import Inputs, ModelOutput, Ranker
 
 # A row has one Adagrad accumulator, so at full scale the linear weight would take most of each step.
 LINEAR_SCALE = 0.4

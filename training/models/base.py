@@ -6,7 +6,7 @@ from dinflow.settings.learning import TrainingSettings
 from dinflow.training.layers.embedding import Embedding
 from dinflow.training.layers.history import RECENCY_SIZE, History
 from dinflow.training.layers.perceptron import Perceptron, dense
-from dinflow.training.models.ranker import ModelOutput, Inputs, Ranker
+from dinflow.training.models.ranker import Inputs, ModelOutput, Ranker
 
 
 class Base(Ranker):
@@ -18,7 +18,7 @@ class Base(Ranker):
         self.tower = Perceptron(settings.tower, settings.activation, settings.dropout)
 
     def interest(self, candidates: tf.Tensor, behaviours: tf.Tensor, history: History, training: bool) -> ModelOutput:
-        """The values are the user's interest as each candidate sees it, [requests, candidates, size]."""
+        """Pool the behaviours into the user's interest for each candidate, [requests, candidates, size]."""
         return ModelOutput(history.total(behaviours)[:, None] + tf.zeros_like(candidates), history.pairs)
 
     def rank(self, inputs: Inputs, training: bool) -> ModelOutput:

@@ -45,7 +45,7 @@ class Dien(Base):
 
 
 def auxiliary_loss(interests: tf.Tensor, following: tf.Tensor, followed: tf.Tensor) -> tf.Tensor:
-    """Each interest must tell its next behaviour from another request's. The mean is over real steps only.
+    """The loss of telling each interest's next behaviour from another request's, over real steps.
 
     `interests` and `following` are [steps, lanes, size]; `followed` is 1 where there is a next behaviour.
     """

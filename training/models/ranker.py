@@ -8,7 +8,7 @@ import tensorflow as tf
 from dinflow.settings.learning import TrainingSettings
 from dinflow.training.data.batches import Batch
 from dinflow.training.layers import counters
-from dinflow.training.layers.embedding import Embedding, Facts, Vectors, per_candidate
+from dinflow.training.layers.embedding import Embedding, FixedInputs, Vectors, per_candidate
 from dinflow.training.layers.history import History, split_slots
 
 
@@ -40,13 +40,13 @@ class Ranker(keras.layers.Layer):
         self._limits, self._single_fields = embedding.history_limits, embedding.single_fields
 
     def rank(self, inputs: Inputs, training: bool) -> ModelOutput:
-        """The values are logits, [requests, candidates]."""
+        """Score the candidates as logits, [requests, candidates]."""
         raise NotImplementedError
 
-    def answer(self, batch: Batch, vectors: Vectors, facts: Facts, training: bool = False) -> ModelOutput:
-        candidates, candidate_keys, histories = split_slots(batch, vectors.items, facts.keys)
+    def answer(self, batch: Batch, vectors: Vectors, fixed: FixedInputs, training: bool = False) -> ModelOutput:
+        candidates, candidate_keys, histories = split_slots(batch, vectors.items, fixed.keys)
         numbers = [
-            facts.numbers,
+            fixed.numbers,
             per_candidate(counters.activity(histories, self._limits), batch),
             counters.matches(histories, candidate_keys, self._single_fields),
         ]

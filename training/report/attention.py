@@ -33,17 +33,17 @@ class Example:
     heaviest: list[WeightedBehaviour]
 
 
-def examples(trial: GateComparison, gaps: list[str]) -> list[Example]:
-    rows = trial.rows
+def examples(comparison: GateComparison, gaps: list[str]) -> list[Example]:
+    rows = comparison.rows
     sizes = rows.requests["candidates"].map(len).to_numpy()
     labels = rows.labels[np.cumsum(sizes) - sizes]
     requests = _choose(rows.requests)
-    if trial.challenger.model in WITHOUT_ATTENTION or requests.empty:
+    if comparison.challenger.model in WITHOUT_ATTENTION or requests.empty:
         return []
     try:
-        answers = trial.scorer(trial.challenger).explain(requests)
+        answers = comparison.scorer(comparison.challenger).explain(requests)
     except UnusableModel as error:
-        gaps.append(f"The attention of {trial.challenger} is not shown: {error}.")
+        gaps.append(f"The attention of {comparison.challenger} is not shown: {error}.")
         return []
     found = []
     for request, (scores, attention) in zip(requests.itertuples(), answers.values, strict=True):
@@ -57,7 +57,7 @@ def examples(trial: GateComparison, gaps: list[str]) -> list[Example]:
 
 
 def categories(window: Window, shown: list[Example]) -> dict[str, list[str]]:
-    """Ids alone do not tell a reader why a behaviour mattered."""
+    """Look up the examples' categories, since ids alone do not tell why a behaviour mattered."""
     ids = [each.candidate for each in shown] + [behaviour.item for each in shown for behaviour in each.heaviest]
     if not (window.items and ids):
         return {}
@@ -66,7 +66,7 @@ def categories(window: Window, shown: list[Example]) -> dict[str, list[str]]:
 
 
 def _choose(requests: pd.DataFrame) -> pd.DataFrame:
-    """At random, of different users, and preferring histories that give the attention a choice."""
+    """Draw requests of different users, preferring histories that give the attention a choice."""
     drawn = requests.sample(min(LOOKED_AT, len(requests)), random_state=0)
     taken = drawn["history_labels"].map(sum).clip(upper=BEHAVIOURS)
     best_first = taken[taken > 0].sort_values(ascending=False, kind="stable").index

@@ -40,31 +40,33 @@ class StoredScores(BaseModel):
 
 
 def gather(judgement: Judgement, challengers: list[Version], gaps: list[str]) -> list[Contender]:
-    """The challenger first and popularity last. A version that has no scores is named in `gaps`."""
-    trial, champion = judgement.trial, judgement.champion
-    others = sorted((each for each in challengers if each != trial.challenger), key=lambda each: -each.validation_auc)
-    wanted: list[tuple[Role, Version]] = [("challenger", trial.challenger)]
+    """List the contenders, from the challenger to popularity. One without scores is named in `gaps`."""
+    comparison, champion = judgement.comparison, judgement.champion
+    others = sorted(
+        (each for each in challengers if each != comparison.challenger), key=lambda each: -each.validation_auc
+    )
+    wanted: list[tuple[Role, Version]] = [("challenger", comparison.challenger)]
     wanted += [("also trained", version) for version in others]
-    if champion and enough_to_compare(trial.rows.labels[trial.rows.times >= champion.gate_from]):
+    if champion and enough_to_compare(comparison.rows.labels[comparison.rows.times >= champion.gate_from]):
         wanted.append(("champion", champion))
     contenders = []
     for role, version in wanted:
         try:
-            scores = _stored_scores(trial, version) if role == "also trained" else trial.scores(version)
+            scores = _stored_scores(comparison, version) if role == "also trained" else comparison.scores(version)
             contenders.append(Contender(role, scores, version))
         except (UnusableModel, FilesUnavailable) as error:
             gaps.append(f"Left out {version}: {error}.")
-    return [*contenders, Contender("baseline", trial.rows.popularity)]
+    return [*contenders, Contender("baseline", comparison.rows.popularity)]
 
 
-def _stored_scores(trial: GateComparison, version: Version) -> np.ndarray:
-    """Training left them, so the version need not be loaded."""
+def _stored_scores(comparison: GateComparison, version: Version) -> np.ndarray:
+    """Read the scores that training stored, so that the version need not be loaded."""
     try:
         with TemporaryDirectory() as scratch:
-            path = Path(trial.registry.client.download_artifacts(version.run_id, "gate_scores.json", scratch))
+            path = Path(comparison.registry.client.download_artifacts(version.run_id, "gate_scores.json", scratch))
             scores = np.array(StoredScores.model_validate_json(path.read_bytes()).scores)
     except (MlflowException, OSError, ValueError) as error:
         raise UnusableModel(f"its stored scores cannot be read ({brief(error)})") from error
-    if scores.shape != trial.rows.labels.shape or not np.isfinite(scores).all():
+    if scores.shape != comparison.rows.labels.shape or not np.isfinite(scores).all():
         raise UnusableModel("its stored scores are not one number for each of the gate's rows")
     return scores

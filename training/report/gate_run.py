@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 
 
 def log_gate_run(window: Window, challengers: list[Version], judgement: Judgement) -> None:
-    """Never raises: the decision is made, and a failed step would say that it is not."""
+    """Log the report. It never raises: the decision is made, and a failed step would deny that."""
     try:
         _log_run(window, challengers, judgement)
     except Exception as error:
@@ -25,7 +25,7 @@ def log_gate_run(window: Window, challengers: list[Version], judgement: Judgemen
 
 
 def _log_run(window: Window, challengers: list[Version], judgement: Judgement) -> None:
-    registry, version = judgement.trial.registry, str(judgement.trial.challenger.version)
+    registry, version = judgement.comparison.registry, str(judgement.comparison.challenger.version)
     client = registry.client
     registry.require_own_files()
     # A version that is judged again must not point at the report of its earlier verdict.
@@ -38,7 +38,7 @@ def _log_run(window: Window, challengers: list[Version], judgement: Judgement) -
         client.set_model_version_tag(registry.name, version, RUN_TAG, run.run_id)
         _log_metrics(registry, run.run_id, judgement.decision.evidence)
         evidence = {f"gate_{name}": value for name, value in judgement.decision.evidence.items()}
-        _log_metrics(registry, judgement.trial.challenger.run_id, evidence)
+        _log_metrics(registry, judgement.comparison.challenger.run_id, evidence)
         # Imported here, so that a repeated decision does not wait for Matplotlib.
         from dinflow.training.report.new_day import champion_on_new_day
         from dinflow.training.report.page import render
@@ -59,7 +59,7 @@ def _log_run(window: Window, challengers: list[Version], judgement: Judgement) -
 
 
 def _tags(judgement: Judgement) -> dict[str, str]:
-    decision, challenger = judgement.decision, judgement.trial.challenger
+    decision, challenger = judgement.decision, judgement.comparison.challenger
     tags = {
         "day": challenger.day,
         "decision": decision.action,

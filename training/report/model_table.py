@@ -31,7 +31,7 @@ class ModelTable:
 
 
 def model_table(contenders: list[Contender], labels: np.ndarray, users: np.ndarray, kept: np.ndarray) -> ModelTable:
-    """On the rows that `kept` marks. The last contender is popularity."""
+    """Compare the contenders, of which popularity is the last, on the rows that `kept` marks."""
     bootstrap, places = Bootstrap(labels[kept], users[kept]), range(len(contenders))
     aucs = [bootstrap.auc(each.scores[kept]) for each in contenders]
     losses = {n: bootstrap.log_loss(contenders[n].scores[kept]) for n in places if contenders[n].has_probabilities}

@@ -21,7 +21,7 @@ def champion_on_new_day(window: Window, judgement: Judgement, gaps: list[str]) -
     if not 0 < labels.sum() < len(labels):
         return {"rows": len(labels)}
     try:
-        scores = judgement.trial.scorer(champion).scores(requests)
+        scores = judgement.comparison.scorer(champion).scores(requests)
     except (UnusableModel, FilesUnavailable) as error:
         gaps.append(f"The champion, {champion}, has no figures for the new day: {error}.")
         return {}

@@ -28,10 +28,10 @@ from dinflow.training.report.volume import volumes
 def render(
     window: Window, challengers: list[Version], judgement: Judgement, new_day: dict[str, float], gaps: list[str]
 ) -> str:
-    """What cannot be shown is added to `gaps`, which the page lists."""
-    trial, zone = judgement.trial, ZoneInfo(window.settings.timezone)
+    """Render the report as HTML. What cannot be shown is added to `gaps`, which the page lists."""
+    comparison, zone = judgement.comparison, ZoneInfo(window.settings.timezone)
     contenders = gather(judgement, challengers, gaps)
-    shown = examples(trial, gaps) if contenders[0].role == "challenger" else []
+    shown = examples(comparison, gaps) if contenders[0].role == "challenger" else []
     environment = Environment(
         loader=FileSystemLoader(Path(__file__).parent),
         autoescape=True,
@@ -46,18 +46,18 @@ def render(
         label=window.label,
         command=partial(command, policy=window.policy),
         decision=judgement.decision,
-        challenger=trial.challenger,
+        challenger=comparison.challenger,
         champion=judgement.champion,
-        since=datetime.fromtimestamp(int(trial.rows.times.min()) // 1000, zone),
+        since=datetime.fromtimestamp(int(comparison.rows.times.min()) // 1000, zone),
         new_day=new_day,
         volumes=volumes(window.lake.manifest(), window.day),
-        attends=trial.challenger.model not in WITHOUT_ATTENTION,
+        attends=comparison.challenger.model not in WITHOUT_ATTENTION,
         examples=shown,
         categories=categories(window, shown),
         gaps=gaps,
         confidence=f"{COMPARISON:.0%}",
         min_rows=MIN_ROWS_OF_A_CLASS,
-        **_quality(contenders, trial.rows, judgement.champion),
+        **_quality(contenders, comparison.rows, judgement.champion),
     )
 
 

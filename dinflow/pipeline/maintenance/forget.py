@@ -34,7 +34,7 @@ class ForgetResult:
 
 
 def forget(config: Path, file: Path) -> ForgetResult:
-    """The list is stored first, and a second call finishes what a killed one began."""
+    """Forget the file's users. The list is stored first, so a second call finishes a killed one."""
     settings, users = load_settings(config), read_users(file)
     lake = Lake.of(settings)
     with lock(settings, "lake"):
@@ -54,7 +54,7 @@ def forget(config: Path, file: Path) -> ForgetResult:
 
 
 def read_users(file: Path) -> set[str]:
-    """One id on each line, as in a CSV file of one column. A header is taken for an id, which does no harm."""
+    """Read a CSV file of one column of ids. A header is taken for an id, which does no harm."""
     try:
         with file.open(encoding="utf-8-sig", newline="") as lines:
             rows = [[cell.strip() for cell in row] for row in csv.reader(lines, skipinitialspace=True, strict=True)]
@@ -77,7 +77,7 @@ def holds_forgotten_users(version: Version, manifest: Manifest) -> bool:
 
 
 def erase_feedback(settings: Settings, users: set[str]) -> int:
-    """Lines are blanked where they stand: a request's id is its place in a file, which may still be growing."""
+    """Blank the users' lines in place, because a request's id is its offset in the file. Counts them."""
     requests, erased = set(), []
     # An impression may be in a later file than its clicks, if two services wrote in one hour.
     for clicks in (False, True):

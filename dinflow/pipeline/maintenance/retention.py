@@ -6,7 +6,7 @@ from pathlib import Path
 from dinflow.jobs.plan.source_names import source_name
 from dinflow.lake.storage import Lake
 from dinflow.registry.artifacts import repository
-from dinflow.registry.promotions import Promotions, promotions, succession
+from dinflow.registry.promotions import Promotions, champion_history, promotions
 from dinflow.registry.versions import CHECKPOINT, EXTERNAL, Policy, Registry, Version, existing_registries
 from dinflow.settings import Settings
 
@@ -14,7 +14,7 @@ FILES_TAG = "files"
 
 
 def newest_trained_day(settings: Settings) -> date | None:
-    """The ranker's, or else DRN's."""
+    """The newest day that the ranker has a version for, or else DRN."""
     for registry in existing_registries(settings).values():
         if days := [version.day for version in registry.versions() if version.model != EXTERNAL]:
             return max(days)
@@ -22,7 +22,7 @@ def newest_trained_day(settings: Settings) -> date | None:
 
 
 def remove_old_versions(settings: Settings, dry_run: bool) -> dict[Policy, list[Version]]:
-    """Their runs stay, with their metrics."""
+    """Delete expired versions and their files. Their runs stay, with their metrics."""
     removed: dict[Policy, list[Version]] = {}
     for policy, registry in existing_registries(settings).items() if settings.retention.versions else ():
         registry.require_own_files()
@@ -37,7 +37,7 @@ def remove_old_versions(settings: Settings, dry_run: bool) -> dict[Policy, list[
 
 
 def remove_old_files(settings: Settings, horizon: date, dry_run: bool) -> list[Path]:
-    """A file of feedback goes only if the lake has read it as it is."""
+    """Delete lists and feedback from before the horizon. Feedback goes only once the lake has all of it."""
     if horizon == date.min:
         return []
     old = [path for path in settings.recommendations_folder.glob("????-??-??.parquet") if path.stem < str(horizon)]
@@ -66,18 +66,18 @@ def _expired(registry: Registry, state: Promotions) -> list[Version]:
     # The next warm start's parents; and the newest day's, or a rerun of that day would train them again.
     needed |= set({each.model: each.version for each in own if each.version not in untrusted}.values())
     needed |= {each.version for each in own if each.age_order == own[-1].age_order}
-    needed |= {*succession(state.records)[-1:], *([target.version] if target else [])}
+    needed |= {*champion_history(state.records)[-1:], *([target.version] if target else [])}
     return [each for each in own if each.version not in needed and not _is_in_use(registry, each)]
 
 
 def _is_in_use(registry: Registry, version: Version) -> bool:
-    """Under any alias, or as a copy in any registered model."""
+    """Whether the version has an alias, or a copy in any registered model."""
     aliased = registry.client.get_model_version(registry.name, str(version.version)).aliases
     return bool(aliased) or len(registry.client.search_model_versions(f"run_id = '{version.run_id}'")) > 1
 
 
 def _remove_files_without_a_version(registry: Registry) -> None:
-    """Also those of a training that was killed, and of a version that was deleted in MLflow."""
+    """Delete the files of runs that have no version: expired, deleted in MLflow, or killed in training."""
     client, trainings = registry.client, "attributes.status != 'RUNNING' and tags.start LIKE '%'"
     for run in client.search_runs([registry.experiment_id], trainings, max_results=50_000):
         run_id = run.info.run_id

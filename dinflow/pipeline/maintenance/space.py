@@ -13,7 +13,7 @@ FOLDERS = (ARTIFACTS, "compiled", "feedback", "recommendations", "airflow", "log
 
 
 def space_used(settings: Settings) -> dict[str, int]:
-    """Bytes by part. What lies on a server or in an object store is not counted."""
+    """Measure the bytes of each part. What lies on a server or in an object store is not counted."""
     home, lake = settings.home, local_path(settings.lake_location)
     parts = {"lake": _files(lake)} if lake else {}
     parts |= {name: _files(home / name) for name in FOLDERS}

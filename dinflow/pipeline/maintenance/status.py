@@ -15,7 +15,7 @@ from dinflow.settings.mlflow_address import redact, tracking_uri
 
 @dataclass
 class ModelStatus:
-    """Of one registered model."""
+    """The aliases, versions and promotions of one registered model."""
 
     paused: bool = False
     champion: Version | None = None
@@ -29,7 +29,7 @@ class ModelStatus:
 
 @dataclass(kw_only=True)
 class Status(ModelStatus):
-    """The standing is the ranker's."""
+    """The project's status. The inherited fields are the ranker's."""
 
     name: str
     store: str
@@ -45,20 +45,20 @@ def project_status(settings: Settings) -> Status:
     manifest = Lake.of(settings).manifest()
     days = manifest.built_days()
     partial_days = sorted(day for day in manifest.days if not days or day > days[-1])
-    standings = {policy: _standing(registry, manifest) for policy, registry in existing_registries(settings).items()}
+    statuses = {policy: _model_status(registry, manifest) for policy, registry in existing_registries(settings).items()}
     return Status(
-        **vars(standings.get("ranker", ModelStatus())),
+        **vars(statuses.get("ranker", ModelStatus())),
         name=settings.name,
         store=redact(tracking_uri(settings)),
         promotion=settings.promotion,
         days=days,
         partial_days=partial_days,
-        drn=standings.get("drn", ModelStatus()),
+        drn=statuses.get("drn", ModelStatus()),
         space=space_used(settings),
     )
 
 
-def _standing(registry: Registry, manifest: Manifest) -> ModelStatus:
+def _model_status(registry: Registry, manifest: Manifest) -> ModelStatus:
     with promotions(registry) as state:
         days, stale = age_of(state.champion, manifest, registry.settings) if state.champion else (None, None)
         problems = [problem for problem in (stale, registry.problem) if problem]

@@ -19,7 +19,7 @@ FOLDERS_ON_THE_CLASS_PATH = ("SPARK_CONF_DIR", "HADOOP_CONF_DIR", "YARN_CONF_DIR
 
 
 def use_option(environment: Mapping[str, str]) -> str:
-    """The JVM's option, if there is an archive. Another build of the JVM ignores it."""
+    """The JVM option that loads the class archive, if there is one. Another build of the JVM ignores it."""
     archive = _archive(environment)
     return shlex.quote(f"-XX:SharedArchiveFile={archive}") if archive.exists() else ""
 
@@ -33,7 +33,7 @@ class Draft(NamedTuple):
 
 @contextmanager
 def draft(environment: Mapping[str, str], options: str) -> Iterator[Draft]:
-    """Does nothing if there is an archive, or there can be none. `options` are those that the JVM will get."""
+    """Prepare to write a class archive, unless one exists or none can. `options` are the JVM's."""
     archive = _archive(environment)
     with suppress(OSError):
         archive.parent.mkdir(parents=True, exist_ok=True)
@@ -68,6 +68,6 @@ def _java(environment: Mapping[str, str]) -> Path:
 
 
 def _archive(environment: Mapping[str, str]) -> Path:
-    """One for each installation of Spark and Java, whatever the project."""
+    """The archive's path: one for each installation of Spark and Java, whatever the project."""
     parts = (path.resolve() for path in (_java(environment), Path(environment["SPARK_HOME"], "jars")) if path.exists())
     return user_cache_path("dinflow") / "spark" / f"{fingerprint([(path, path.stat().st_ctime) for path in parts])}.jsa"

@@ -59,7 +59,7 @@ class Submission:
 
 
 def submission(config: Path, command: str, options: dict[str, object], master: str | None = None) -> Submission:
-    """One command of the application, by default for `spark.master`. An option that is None is left out."""
+    """Describe how to submit one command, by default to `spark.master`. Options that are None are left out."""
     pairs = [(key, value) for key, value in options.items() if value is not None and value is not False]
     given = [word for key, value in pairs for word in ([key] if value is True else [key, str(value)])]
     settings = load_settings(config)
@@ -166,14 +166,14 @@ def _package_folder(name: str) -> str:
 
 
 def _lake_bytes(settings: Settings) -> int:
-    """As if its events were files. Those that they came from may be long gone."""
+    """Estimate the size of the lake's events as files, since the real ones may be long gone."""
     from dinflow.lake.storage import Lake
 
     return BYTES_PER_EVENT * sum(day.events for day in Lake.of(settings).manifest().retained_days().values())
 
 
 def _input_bytes(settings: Settings) -> int | None:
-    """None for a remote store, which is too slow to list once more."""
+    """Sum the event files' sizes. None for a remote store, which is too slow to list once more."""
     from dinflow.lake.input_files import list_files
 
     if "://" in settings.events.path:

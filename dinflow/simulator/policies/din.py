@@ -9,7 +9,7 @@ import tensorflow as tf
 from dinflow.settings import Settings
 from dinflow.simulator.policies.policy import REPLAY_BATCH, REPLAY_WINDOW, Policy, best
 from dinflow.simulator.site import SHOWN
-from dinflow.simulator.site_log import SiteLog, Round
+from dinflow.simulator.site_log import Round, SiteLog
 from dinflow.training.data.batches import whole_batch
 from dinflow.training.data.blocks import Block, joined
 from dinflow.training.drn import counts
@@ -19,17 +19,17 @@ TYPICAL_LENGTHS = 10, 25  # of the two histories; they only size the batches
 
 
 class GreedyDin(Policy):
-    def __init__(self, journal: SiteLog, settings: Settings, seed: int) -> None:
-        super().__init__(journal, settings, seed)
-        features, census = copy(journal.encoding.features), copy(journal.encoding.census)
+    def __init__(self, site_log: SiteLog, settings: Settings, seed: int) -> None:
+        super().__init__(site_log, settings, seed)
+        features, id_counts = copy(site_log.encoding.features), copy(site_log.encoding.id_counts)
         features.candidates, features.statistics_size = SHOWN, counts.SIZE
-        census.requests, (census.taken, census.passed) = 1, TYPICAL_LENGTHS
+        id_counts.requests, (id_counts.taken, id_counts.passed) = 1, TYPICAL_LENGTHS
         training = settings.training.model_copy(update={"seed": seed, "batch_size": REPLAY_BATCH * SHOWN})
-        self._learner = Learner("din", features, census, training)
+        self._learner = Learner("din", features, id_counts, training)
         self._score = tf.function(
             lambda batch: self._learner.answer(batch).values, reduce_retracing=True, autograph=False
         )
-        self._counts = tf.function(journal.encoding.counts.__call__, reduce_retracing=True, autograph=False)
+        self._counts = tf.function(site_log.encoding.counts.__call__, reduce_retracing=True, autograph=False)
         self._shown: list[Block] = []
 
     def rank(self, round: Round) -> np.ndarray:

@@ -4,13 +4,13 @@ import numpy as np
 
 from dinflow.settings import Settings
 from dinflow.simulator.policies.policy import Policy, best
-from dinflow.simulator.site_log import SiteLog, Round
+from dinflow.simulator.site_log import Round, SiteLog
 
 
 class LinUcb(Policy):
     def __init__(
         self,
-        journal: SiteLog,
+        site_log: SiteLog,
         settings: Settings,
         seed: int,
         width: float = 0.5,
@@ -18,7 +18,7 @@ class LinUcb(Policy):
         kept: float = 0.98,
     ) -> None:
         """`width` scales the confidence bound, and `kept` is the share of the evidence that outlasts a round."""
-        super().__init__(journal, settings, seed)
+        super().__init__(site_log, settings, seed)
         self._width, self._ridge, self._kept = width, ridge, kept
         self._products = self._rewards = np.zeros(())
 

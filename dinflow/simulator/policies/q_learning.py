@@ -7,7 +7,7 @@ from dinflow.settings import Settings
 from dinflow.simulator.policies.policy import REPLAY_BATCH, REPLAY_WINDOW, Policy, best
 from dinflow.simulator.policies.recorder import Recorder
 from dinflow.simulator.site import SHOWN
-from dinflow.simulator.site_log import SiteLog, Round
+from dinflow.simulator.site_log import Round, SiteLog
 from dinflow.training.drn.major_update import MajorUpdate
 from dinflow.training.drn.minor_update import MinorUpdate
 from dinflow.training.drn.network import Choices, DuelingNetwork
@@ -16,10 +16,10 @@ EPSILON = 0.05
 
 
 class QLearning(Policy):
-    """Greedy. `changes` replace DRN's settings."""
+    """Shows the best Q-values greedily. `changes` replace DRN's settings."""
 
-    def __init__(self, journal: SiteLog, settings: Settings, seed: int, **changes: float) -> None:
-        super().__init__(journal, settings, seed)
+    def __init__(self, site_log: SiteLog, settings: Settings, seed: int, **changes: float) -> None:
+        super().__init__(site_log, settings, seed)
         self.drn = settings.drn.model_copy(update=changes)
         self._recorder = Recorder(self.drn)
         self._update: MajorUpdate | None = None
@@ -48,7 +48,7 @@ class QLearning(Policy):
 
 class EpsilonGreedy(QLearning):
     def rank(self, round: Round) -> np.ndarray:
-        """Each place has a small chance to go to a random one of the candidates that would not be shown."""
+        """Rank greedily, but give each place a small chance of a random other candidate."""
         order = np.argsort(-self.values(round, self.weights), axis=1, kind="stable")
         others = self.random.permuted(order[:, SHOWN:], axis=1)[:, :SHOWN]
         return np.where(self.random.random(others.shape) < EPSILON, others, order[:, :SHOWN])

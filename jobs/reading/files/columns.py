@@ -15,7 +15,7 @@ EXACT_IN_A_DOUBLE = 2**53
 
 
 def raw(name: str) -> Column:
-    """The name may hold dots or spaces."""
+    """Select a column whose name may hold dots or spaces."""
     return F.col(quoted(name))
 
 
@@ -36,7 +36,7 @@ def text_schema(names: Sequence[str]) -> T.StructType:
 
 
 def as_id(field: T.StructField, is_half: bool = False) -> Column:
-    """Bytes that are no text come in hexadecimal. `is_half` is for a float that was stored in 16 bits."""
+    """Convert an id to text, and other bytes to hexadecimal. `is_half` is for a 16-bit float."""
     value, kind, text = raw(field.name), field.dataType, as_text(field)
     if isinstance(kind, T.BinaryType):
         return F.when(F.is_valid_utf8(text), text).otherwise(F.lower(F.hex(value)))

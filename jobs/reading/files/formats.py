@@ -25,7 +25,7 @@ JAVA_ENCODINGS = {
 }
 
 
-class Request(NamedTuple):
+class TableRequest(NamedTuple):
     """What the settings ask of a table. Names are plain."""
 
     table: Table
@@ -34,8 +34,10 @@ class Request(NamedTuple):
     ids: Collection[str]
 
 
-def read_files(spark: SparkSession, files: list[SourceFile], layout: Layout, group: Group, asked: Request) -> DataFrame:
-    """With FILE and MALFORMED."""
+def read_files(
+    spark: SparkSession, files: list[SourceFile], layout: Layout, group: Group, asked: TableRequest
+) -> DataFrame:
+    """Read files of one layout as text, with the columns FILE and MALFORMED."""
     table = asked.table
     if layout.format == "parquet":
         stored = dict(zip(layout.columns, layout.types, strict=False))

@@ -22,12 +22,12 @@ class Header(NamedTuple):
 
 
 def plain(name: str) -> str:
-    """`User ID` is `user_id`."""
+    """Normalise a column's name: `User ID` becomes `user_id`."""
     return re.sub(r"[\s_-]+", "_", name.strip().lower())
 
 
 def cells(line: str, separator: str, escaped: bool = False) -> list[str]:
-    """With a separator of several characters, quotes are ordinary."""
+    """Split a line into cells. With a separator of several characters, quotes are ordinary."""
     if len(separator) > 1:
         return [cell.strip() for cell in line.split(separator)]
     rows = csv.reader([line], delimiter=separator, skipinitialspace=separator != " ", escapechar="\\" * escaped or None)
@@ -39,7 +39,7 @@ def first_lines(start: str, count: int = TITLE_LINES) -> list[str]:
 
 
 def find_header(start: str, table: Table, wanted: Collection[str]) -> Header:
-    """`wanted` are plain names. With no match, the first line stands, split as finely as it can be."""
+    """Find the line and separator that give most of the `wanted` names, or else split the first line finely."""
     lines, separators = first_lines(start), [table.separator] if table.separator else SEPARATORS
     if columns := table.columns:
         fitting = max(separators, key=lambda each: sum(len(cells(line, each)) == len(columns) for line in lines))

@@ -49,7 +49,7 @@ class Group:
 def group_by_layout(
     files: list[SourceFile], table: Table, section: str, wanted: Collection[str]
 ) -> dict[Layout, Group]:
-    """Empty files are left out. `wanted` are the plain names of the columns that the settings speak of."""
+    """Group the files that are not empty. `wanted` are the plain names of the columns in use."""
     groups: dict[Layout, Group] = defaultdict(Group)
     for file in files:
         if file.location.rpartition("/")[2].startswith(("_", ".")):
@@ -105,7 +105,7 @@ def _layout(file: SourceFile, table: Table, section: str, wanted: Collection[str
 
 
 def _is_cut_off(lines: list[str], separator: str, quoting: Quoting) -> bool:
-    """Whether the last one ends within its last field."""
+    """Whether the last line ends within its last field."""
     if quoting == "within lines" and lines[-1].rpartition(f'{separator}"')[0] and lines[-1].count('"') % 2:
         return True
     *before, last = (cells(line, separator)[-1] for line in lines if line.strip())

@@ -33,7 +33,7 @@ def parquet_file(file: SourceFile) -> pq.ParquetFile:
 def read_parquet(
     spark: SparkSession, files: list[SourceFile], stored: dict[str, str], ids: Collection[str], texts: Collection[str]
 ) -> DataFrame:
-    """`stored` has PyArrow's types. `ids` and `texts` are plain names; the latter's bytes must come out as text."""
+    """Read Parquet as text. `stored` has PyArrow's types; `ids` and `texts` are plain names of columns."""
     try:
         # Folders such as `day=…` must not become columns of Spark's own typing.
         reader = spark.read.option("recursiveFileLookup", True)

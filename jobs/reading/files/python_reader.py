@@ -16,7 +16,7 @@ BATCH_ROWS = 10_000
 
 
 def read_in_python(spark: SparkSession, files: list[SourceFile], read: Reader, schema: T.StructType) -> DataFrame:
-    """With FILE after the schema's columns. A file is one task."""
+    """Read each file in one task, and add the column FILE."""
 
     def batches(places: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for file in (files[place] for each in places for place in each["id"].to_pylist()):
@@ -28,11 +28,11 @@ def read_in_python(spark: SparkSession, files: list[SourceFile], read: Reader, s
 
 
 def text_batches(rows: Iterable[list[str | None]], names: list[str]) -> Iterator[pa.RecordBatch]:
-    """Each row has a value for each name, and then for MALFORMED."""
+    """Batch rows that have a value for each name, and then one for MALFORMED."""
     for some in batched(rows, BATCH_ROWS, strict=False):
         yield pa.record_batch([pa.array(each, pa.string()) for each in zip(*some, strict=True)], [*names, MALFORMED])
 
 
 def uri_of(file: SourceFile) -> str:
-    """Much as Spark reports it: `path_of` gives the same for both."""
+    """A URI for the file, from which `path_of` gives the same as from Spark's own."""
     return (file.location.removesuffix(file.path) or "file://") + quote(file.path)

@@ -15,7 +15,7 @@ from dinflow.lake.input_files import SourceFile
 
 
 def reshaped(rows: DataFrame, query: str, file: SourceFile, section: str, ids: Collection[str]) -> DataFrame:
-    """One file at a time, so that the lake knows which rows a corrected file replaces. Malformed rows go around it."""
+    """Run the query on one file, so that its rows keep their source. Malformed rows go around it."""
     rows.where(F.col(MALFORMED).isNull()).drop(FILE, MALFORMED).createOrReplaceTempView("raw")
     try:
         # In brackets, only a query parses: Spark would carry out a command at once.

@@ -14,15 +14,15 @@ Quoting = Literal["none", "within lines", "across lines"]
 
 
 def without_escapes(text: str) -> str:
-    """Of the same shape, for a reader that knows no backslashes."""
+    """Replace escapes by placeholders, for a reader that knows no backslashes."""
     return re.sub(r'\\["\\]', "__", text)
 
 
 def escapes_with_backslash(file: SourceFile, table: Table, section: str, separator: str, width: int) -> bool:
-    """For a file with a backslash before a quote: an escape, or the end of a field such as a folder's name?"""
+    """Decide whether a backslash before a quote escapes it, or ends a field such as a folder's name."""
 
     def faults(escaped: bool) -> set[int]:
-        """The lines that have one, and are in no whole row."""
+        """Find the lines with a backslash and a quote that are in no whole row."""
         broken, suspects = set[int](), set[int]()
 
         def noted(stream: Iterable[str]) -> Iterator[str]:
@@ -49,7 +49,7 @@ def escapes_with_backslash(file: SourceFile, table: Table, section: str, separat
 
 
 def quoting_of(file: SourceFile, table: Table, section: str, separator: str, width: int, escaped: bool) -> Quoting:
-    """Refuses a file that must be read across lines and would lose rows that way."""
+    """Decide how far quotes reach. Refuses a file that would lose rows when read across lines."""
     has_breaks, stray, endings, line, quoted = False, 0, set(), 1, 0
     with opened(file, table, section, newline="") as stream:
         for row, lines in _records(map(without_escapes, stream) if escaped else stream, separator):
@@ -71,7 +71,7 @@ def quoting_of(file: SourceFile, table: Table, section: str, separator: str, wid
 
 
 def _records(stream: Iterable[str], separator: str) -> Iterator[tuple[list[str], list[str]]]:
-    """Each one's fields, or none if its quotes are wrong, and its lines."""
+    """Yield each record's fields, or none if its quotes are wrong, and its lines."""
     lines: list[str] = []
 
     def remembered() -> Iterator[str]:

@@ -12,7 +12,7 @@ from pyspark.sql import functions as F
 
 from dinflow.core.errors import InputError
 from dinflow.jobs.reading.files.columns import FILE, MALFORMED, raw_columns
-from dinflow.jobs.reading.files.formats import Request, read_files
+from dinflow.jobs.reading.files.formats import TableRequest, read_files
 from dinflow.jobs.reading.files.header import plain
 from dinflow.jobs.reading.files.layouts import Layout, group_by_layout
 from dinflow.jobs.reading.files.query import cause_of, reshaped
@@ -30,14 +30,14 @@ def read_table(
     needed: dict[str, str],
     conditions: Sequence[str | None] = (),
 ) -> DataFrame:
-    """With FILE and MALFORMED. `needed` maps a setting to the column it names, and `conditions` may name more."""
+    """Read a table as text, with FILE and MALFORMED. `needed` maps settings to the columns they name."""
     spoken = (
         _names_in(table.query)
         if table.query
         else [*needed.values(), *filter(None, conditions), *_names_in(*conditions)]
     )
     ids = {plain(needed[key]) for key in ID_KEYS if key in needed}
-    asked, frames = Request(table, section, set(map(plain, spoken)), ids), []
+    asked, frames = TableRequest(table, section, set(map(plain, spoken)), ids), []
     for layout, group in group_by_layout(files, table, section, asked.wanted).items():
         for together in [[file] for file in group.files] if table.query else [group.files]:
             try:
@@ -80,7 +80,7 @@ def _with_folders(rows: DataFrame, layout: Layout) -> DataFrame:
 
 
 def _respelled(rows: DataFrame, names: list[str]) -> DataFrame:
-    """A column that differs from a name only in its spaces or dashes gets that name."""
+    """Rename columns that differ from a wanted name only in spaces or dashes."""
     columns = rows.columns
     for name in names:
         alike = [column for column in columns if plain(column) == plain(name)]
@@ -90,7 +90,7 @@ def _respelled(rows: DataFrame, names: list[str]) -> DataFrame:
 
 
 def _require(columns: list[str], needed: dict[str, str], location: str, section: str, layout: Layout | None) -> None:
-    """`layout` is None for the result of a query."""
+    """Fail if a needed column is missing or doubled. `layout` is None for the result of a query."""
     for key, name in needed.items():
         spellings = layout.columns if layout and layout.format == "csv" else columns
         if [*map(str.lower, spellings)].count(name.lower()) > 1:

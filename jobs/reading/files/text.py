@@ -18,7 +18,7 @@ UNDECODABLE = "\ufffd"
 
 
 @dataclass(frozen=True)
-class Survey:
+class TextSurvey:
     start: str
     """Whole lines, with every kind of line break as `\\n`."""
     unended: list[str]
@@ -44,7 +44,7 @@ def opened(file: SourceFile, table: Table, section: str, newline: str | None = N
         ) from error
 
 
-def survey(file: SourceFile, table: Table, section: str) -> Survey:
+def survey(file: SourceFile, table: Table, section: str) -> TextSurvey:
     start, newest, rest, has_open_quote, has_backslash_quote = "", "", "", False, False
     with opened(file, table, section) as stream:
         for _ in range(SURVEYED_CHUNKS):
@@ -67,11 +67,11 @@ def survey(file: SourceFile, table: Table, section: str) -> Survey:
             rest = ""
     unended = [*newest.rsplit("\n", 1000)[1:], rest] if rest.strip() else []
     start = (start if start.strip("\ufeff \n") else rest).lstrip("\ufeff")
-    return Survey(start, unended, has_open_quote, has_backslash_quote)
+    return TextSurvey(start, unended, has_open_quote, has_backslash_quote)
 
 
 def require_decodable(file: SourceFile, table: Table, section: str) -> None:
-    """All of it. Spark marks undecodable bytes, but an earlier program may also have written that mark."""
+    """Decode the whole file, to tell bad bytes from a replacement mark that an earlier program wrote."""
     if file.read_as(table.format) == "parquet":
         return
     with opened(file, table, section) as stream:

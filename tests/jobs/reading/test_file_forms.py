@@ -56,9 +56,9 @@ def test_a_quoted_line_break_far_down_and_a_last_line_that_was_cut_within_a_fiel
     project.write("log.csv", f'note,user,time,item\n{rows}"a,\nb",broken,{NOON},item-777\n')
     project.write("cut.csv", f"note,user,time,item\n{rows}n,cut,{NOON},item-0")
     with job(spark, project.settings):
-        intake = read_new_files(spark, input_files(project.settings), project.settings)
-        assert [row.text for row in intake.rejects.collect()] == [f"n,cut,{NOON},item-0"]
-        assert (intake.events.count(), intake.events.where("item_id = 'item-777'").count()) == (81, 1)
+        new_files = read_new_files(spark, input_files(project.settings), project.settings)
+        assert [row.text for row in new_files.rejects.collect()] == [f"n,cut,{NOON},item-0"]
+        assert (new_files.events.count(), new_files.events.where("item_id = 'item-777'").count()) == (81, 1)
 
 
 @pytest.mark.parametrize(

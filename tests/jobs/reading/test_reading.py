@@ -111,7 +111,9 @@ def test_times_in_every_spelling(spark, tmp_path):
 def read(project, *columns):
     with job(project.spark, project.settings):
         files = input_files(project.settings)
-        return sorted(map(tuple, read_new_files(project.spark, files, project.settings).events.select(*columns).collect()))
+        return sorted(
+            map(tuple, read_new_files(project.spark, files, project.settings).events.select(*columns).collect())
+        )
 
 
 def test_a_condition_compares_numbers_as_numbers_in_a_file_with_no_header(spark, tmp_path):
@@ -162,6 +164,6 @@ def test_spaces_around_fields_and_empty_rows_change_nothing(spark, tmp_path, sep
     lines = ["user, item, city, tab, time", f'u , 007,, " a", {NOON}', ",,,,"]
     project.write("a.csv", "\n".join(lines).replace(",", separator))
     with job(spark, project.settings):
-        intake = read_new_files(spark, input_files(project.settings), project.settings)
-        rows = intake.parsed.select("user_id", "item_id", "context_0", "context_1", "time", "reason").collect()
+        new_files = read_new_files(spark, input_files(project.settings), project.settings)
+        rows = new_files.parsed.select("user_id", "item_id", "context_0", "context_1", "time", "reason").collect()
     assert rows == [("u", "007", None, " a", NOON, None)]

@@ -32,8 +32,8 @@ def test_memory_stays_flat_as_rows_grow_with_a_user_who_has_a_million_events(tmp
     settings = toy_project(tmp_path)
     add_a_user_with_a_million_events(settings.home / "lake/part/samples")
     window = DayWindow(settings, DAY)
-    census = IdCounts(read_requests(window, window.span), 2)
-    features = Features(settings, census, *dated_tables(window), None)
+    id_counts = IdCounts(read_requests(window, window.span), 2)
+    features = Features(settings, id_counts, *dated_tables(window), None)
     (folder,), peaks = window.folders, []
     for copies in (2, 6):
         window.folders = [folder] * copies
@@ -45,5 +45,5 @@ def test_memory_stays_flat_as_rows_grow_with_a_user_who_has_a_million_events(tmp
         rows, arrow = zip(*sizes, strict=True)
         peaks.append(tracemalloc.get_traced_memory()[1] + max(arrow))
         tracemalloc.stop()
-        assert sum(rows) == copies * census.requests > copies * EVENTS
+        assert sum(rows) == copies * id_counts.requests > copies * EVENTS
     assert peaks[1] < 1.1 * peaks[0] < 1e9

@@ -56,7 +56,7 @@ def test_an_item_with_no_events_has_no_counts(item):
 
 def test_a_users_clicks_count_in_the_windows_that_hold_them():
     encoding = Encoding(site_settings(None), np.array([0, 0, 1, 2]))
-    journal = SiteLog(encoding, users=2, hours=400)
+    site_log = SiteLog(encoding, users=2, hours=400)
 
     def visit(hour, users=(0,)):
         return Visits(
@@ -67,9 +67,9 @@ def test_a_users_clicks_count_in_the_windows_that_hold_them():
         )
 
     for hour, item, clicked in ((100, 0, True), (290, 1, True), (297, 1, True), (298, 2, False)):
-        journal.record(visit(hour), np.array([[item]]), np.array([[clicked]]))
-    journal.publish_counts(300 * HOUR_MS)
-    states, actions = journal.round(visit(300, (0, 1))).features
+        site_log.record(visit(hour), np.array([[item]]), np.array([[clicked]]))
+    site_log.publish_counts(300 * HOUR_MS)
+    states, actions = site_log.round(visit(300, (0, 1))).features
     by_property = np.expm1(2 * states[:, : 5 * ITEM_SLOTS]).round().reshape(2, ITEM_SLOTS, 5)
     assert by_property[0][by_property[0].any(1)].tolist() == [[0, 1, 2, 2, 3]]
     assert not by_property[1].any()
@@ -77,7 +77,7 @@ def test_a_users_clicks_count_in_the_windows_that_hold_them():
     matches = np.expm1(2 * actions[0, :, counts.SIZE + ITEM_SLOTS :][:, :20]).round().reshape(3, 4, 5).tolist()
     none = [0] * 5
     assert matches == [[[0, 0, 0, 0, 1], [0, 1, 2, 2, 3], none, none], [none, none, *[[0, 1, 1, 1, 1]] * 2], [none] * 4]
-    alone = journal.round(visit(300)).features
+    alone = site_log.round(visit(300)).features
     np.testing.assert_allclose(alone[1][0], actions[0], atol=1e-6)
 
 

@@ -4,7 +4,7 @@ import pytest
 from dinflow.settings.learning import GateSettings
 from dinflow.training.gate.bootstrap import Estimate
 from dinflow.training.gate.rules import check_alone, compare, enough_to_compare, judge_alone, judge_comparison
-from dinflow.training.gate.standards import Probabilities, QValues
+from dinflow.training.gate.score_checks import Probabilities, QValues
 
 
 @pytest.mark.parametrize(
@@ -38,8 +38,8 @@ def test_chance_and_popularity(auc, over_popularity, passed, reason):
     ],
 )
 def test_only_worse_beyond_margin_and_doubt_is_refused(auc, log_loss, margins, passed):
-    standards = Probabilities(margins)
-    changes = {standards.auc: Estimate(*auc, 1000), standards.log_loss: Estimate(*log_loss, 1000)}
+    checks = Probabilities(margins)
+    changes = {checks.auc: Estimate(*auc, 1000), checks.log_loss: Estimate(*log_loss, 1000)}
     assert judge_comparison(changes, 5000).passed == passed
 
 
@@ -64,8 +64,8 @@ def test_q_values_that_rank_within_requests_badly_are_refused_whatever_their_auc
     random = np.random.default_rng(0)
     requests = np.arange(20_000) // 10
     eagerness, taste = random.random(2000)[requests], random.random(20_000)
-    labels, standards = random.random(20_000) < eagerness**3 * (0.5 + taste) / 1.5, QValues(GateSettings(), 1.75)
-    verdict = compare(labels, requests, requests, eagerness, taste, standards)
+    labels, checks = random.random(20_000) < eagerness**3 * (0.5 + taste) / 1.5, QValues(GateSettings(), 1.75)
+    verdict = compare(labels, requests, requests, eagerness, taste, checks)
     assert not verdict.passed
     assert verdict.evidence["auc_change"] > 0.1
     assert verdict.evidence["precision_at_5_change"] < 0

@@ -84,8 +84,8 @@ def test_padding_changes_no_score_loss_or_gradient(trainer):
         _, batch, _ = next(batches(block, shape, np.arange(9)))
         learner.embedding.table[0].assign(tf.fill([learner.embedding.size], float(spare)))
         with tf.GradientTape() as tape:
-            vectors, facts = learner.embedding.inputs(batch)
-            logits, _, extra_loss = learner.model.answer(batch, vectors, facts, True)
+            vectors, fixed = learner.embedding.inputs(batch)
+            logits, _, extra_loss = learner.model.answer(batch, vectors, fixed, True)
             real_logits = logits[batch.candidates > 0]
             loss = tf.reduce_sum(tf.square(real_logits)) + extra_loss
         gradients = tape.gradient(loss, [learner.embedding.table, *learner.model.trainable_variables])

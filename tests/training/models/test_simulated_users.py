@@ -55,10 +55,13 @@ def aucs(wanted, click_rate, rows, models):
     with_features = {"category": None, "features": {"category": "category", "style": "category"}}
     settings = settings.model_copy(update={"items": settings.items.model_copy(update=with_features)})
     columns = {"id": items, "feature_0": category(items), "feature_1": style(items)}
-    catalogue, census = pa.table({name: values.astype(str) for name, values in columns.items()}), IdCounts([train], 0)
-    features = Features(settings, census, DatedTable(catalogue), DatedTable(), None)
+    catalogue, id_counts = (
+        pa.table({name: values.astype(str) for name, values in columns.items()}),
+        IdCounts([train], 0),
+    )
+    features = Features(settings, id_counts, DatedTable(catalogue), DatedTable(), None)
     for model in models:
-        learner = Learner(model, features, census, settings.training)
+        learner = Learner(model, features, id_counts, settings.training)
         for _ in range(2):
             learner.epoch(blocks([train], features))
         auc = roc_auc_score(labels[rows:], learner.predict(next(blocks([test], features))))

@@ -23,12 +23,12 @@ class Metric(NamedTuple):
     margin: float
 
 
-class Standards(Protocol):
+class ScoreChecks(Protocol):
     def fault(self, scores: Floats) -> str | None:
         """Why these cannot be the model's scores, as a clause."""
 
     def measure(self, bootstrap: Bootstrap, scores: Floats, requests: np.ndarray) -> dict[Metric, Resampled]:
-        """`requests` numbers each row's request, in rising order."""
+        """Resample the metrics that the gate compares. `requests` numbers each row's request, rising."""
 
 
 class Probabilities:
@@ -66,7 +66,7 @@ class QValues:
         return auc | {metric: bootstrap.mean(each[mixed], lists.starts[mixed]) for metric, each in metrics.items()}
 
 
-def standards_of(settings: Settings, policy: Policy) -> Standards:
+def score_checks_of(settings: Settings, policy: Policy) -> ScoreChecks:
     return QValues(settings.gate, settings.drn.largest_return) if policy == "drn" else Probabilities(settings.gate)
 
 
