@@ -1,6 +1,8 @@
 """The source's shape, and that all of it is installed."""
 
+import ast
 import tomllib
+from collections import Counter
 from pathlib import Path
 
 from setuptools import find_packages
@@ -18,3 +20,9 @@ def test_every_folder_of_source_is_found_as_a_package():
 def test_no_folder_has_more_than_15_files():
     folders = {path.parent for path in SOURCES}
     assert [folder for folder in folders if sum(each.is_file() for each in folder.iterdir()) > 15] == []
+
+
+def test_no_two_classes_have_one_name():
+    nodes = (node for path in SOURCES for node in ast.walk(ast.parse(path.read_text())))
+    names = Counter(node.name for node in nodes if isinstance(node, ast.ClassDef))
+    assert [name for name, count in names.items() if count > 1] == []

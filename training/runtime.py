@@ -24,7 +24,7 @@ def tensorflow_environment() -> dict[str, str]:
 
 
 def start_tensorflow(home: Path | None) -> None:
-    """Compiled steps are kept under `home`, since compiling is most of a small day's training."""
+    """Set TensorFlow up, with compiled steps cached under `home`: compiling is most of a small day."""
     os.environ |= tensorflow_environment()
     if home:
         # XLA keys a step by its graph alone, and code for another processor ends in an illegal instruction.
@@ -37,7 +37,7 @@ def start_tensorflow(home: Path | None) -> None:
 
 
 def _processor() -> list[str]:
-    """Its model and features. Where the system does not list them, the host's name stands in."""
+    """Describe the processor's model and features. Where the system does not list them, the host's name stands in."""
     lines = re.findall(CPU_LINES, CPU_INFO.read_text()) if CPU_INFO.exists() else []
     return [platform.machine(), *(sorted(set(lines)) or [platform.processor(), platform.node()])]
 

@@ -22,7 +22,7 @@ class World:
         self.interests = random.random((users, len(CATEGORIES))).argsort(axis=1)[:, :INTERESTS]
 
     def logits(self, users: np.ndarray, items: np.ndarray, devices: np.ndarray) -> np.ndarray:
-        """Of a click on each of `items`, which is [requests, items]. A device is a place in DEVICES."""
+        """The log odds of a click on each of `items`, which is [requests, items]. A device is a place in DEVICES."""
         interested = (self.category[items][..., None] == self.interests[users][:, None]).any(-1)
         of_device = np.array(list(DEVICES.values()))[devices][:, None]
         return np.asarray(BASE_LOGIT + INTEREST_LOGIT * interested + self.quality[items] + of_device)

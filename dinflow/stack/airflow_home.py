@@ -51,14 +51,14 @@ class AirflowHome:
             yield processes
 
     def _follow_move(self) -> None:
-        """Airflow writes its folder into its options, so a copy would use the original's database and logs."""
+        """Point Airflow's options at this home, or a copy would use the original's database and logs."""
         options = self.folder / "airflow.cfg"
         text = options.read_text("utf-8") if options.exists() else ""
         if (old := FOLDER_IN_OPTIONS.search(text)) and old[1] != str(self.folder):
             options.write_text(text.replace(f"{old[1]}/", f"{self.folder}/"), "utf-8")
 
     def password(self) -> str:
-        """Generated here on first use, because Airflow would print one of its own making in its log."""
+        """The admin's password, made on first use: Airflow would print one of its own in its log."""
         if not self.password_file.exists():
             self.password_file.touch(mode=0o600)
             self.password_file.write_text(json.dumps({USER: secrets.token_urlsafe(18)}) + "\n")

@@ -21,7 +21,7 @@ class TaskResult:
 
 
 def run_dags_once(home: AirflowHome, days: dict[str, list[date]], on_task: Callable[[TaskResult], None]) -> None:
-    """`days` has those of each DAG, by its kind. Stops after the first run that fails.
+    """Run each kind of DAG for its `days`, without a scheduler, until a run fails.
 
     The runs stay in Airflow's database, for the UI to show.
     """

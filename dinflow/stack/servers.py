@@ -85,12 +85,12 @@ def _airflow_environment(home: AirflowHome, host: str, port: int, mlflow_port: i
 
 
 def _pools(settings: Settings) -> dict[str, int]:
-    """One build runs at a time anyway, and a training keeps two to four cores busy."""
+    """Size the pools. One build runs at a time anyway, and a training keeps two to four cores busy."""
     return {settings.schedule.spark_pool: 1, settings.schedule.training_pool: 2 if (os.cpu_count() or 1) >= 8 else 1}
 
 
 def _add_pool(session: requests.Session, airflow: str, name: str, slots: int) -> bool:
-    """One that is there keeps the size that a user may have given it."""
+    """Create a pool. One that exists keeps the size that a user may have given it."""
     answer = session.post(f"{airflow}/api/v2/pools", json={"name": name, "slots": slots}, timeout=10)
     return answer.ok or answer.status_code == requests.codes.conflict
 

@@ -83,8 +83,8 @@ def mark_logged_twice(rows: DataFrame, window: int, anonymous: Column) -> DataFr
 
 
 def _with_groups(rows: DataFrame, served: Column, own: Column, window: int, anonymous: Column) -> DataFrame:
-    """Group rows that may be the same: `by_request` where both logged it or the id is shared, else `by_time`, a run of
-    overlapping windows of the service's, which the site's rows within it share.
+    """Group rows that may be one event: `by_request` where both logged the request or the id is many people's,
+    else `by_time`, the start of a run of the service's overlapping windows.
     """
     time, request = F.col("time"), Window.partitionBy("user_id", "item_id", "request").rowsBetween(*WHOLE)
     shared = anonymous | (F.bool_or(served).over(request) & F.bool_or(own).over(request))

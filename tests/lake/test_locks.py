@@ -4,9 +4,10 @@ import subprocess
 import sys
 
 import pytest
+from filelock import Timeout
 
 from dinflow.core.errors import DinflowError
-from dinflow.lake.locks import lock
+from dinflow.lake.locks import file_lock, lock
 from dinflow.registry.promotions import promotions
 from dinflow.registry.versions import Registry
 from dinflow.settings import load_settings
@@ -71,12 +72,15 @@ def test_promotions_on_three_hosts_wait_for_a_holder_until_it_is_killed_and_then
             assert [record.action for record in state.records] == ["promoted"] * 40
 
 
-def test_a_file_lock_ends_with_its_holder(tmp_path):
+def test_a_file_lock_keeps_others_out_until_its_holder_is_killed(tmp_path):
     config = host(tmp_path / "a")
+    other = file_lock(load_settings(config), "promotions")
     with started(HOLD, config) as holder:
+        with pytest.raises(Timeout):
+            other.acquire(blocking=False)
         holder.kill()
-    with started(HOLD, config) as successor:
-        assert successor.poll() is None
+    with other.acquire(blocking=False):
+        assert other.is_locked
 
 
 def test_a_database_that_is_down_is_named_without_its_password(tmp_path):

@@ -8,6 +8,7 @@ import pytest
 from dinflow.lake.storage import Lake
 from dinflow.pipeline.bad_days import bad_days, daily_figures
 from dinflow.settings import load_settings
+from tests.machine import lacking
 from tests.pipeline.project import report
 
 EXAMPLES = sorted((Path(__file__).parents[2] / "examples").glob("*.yaml"))
@@ -22,14 +23,20 @@ def test_it_reads_from_the_folder_it_tells_users_to_fill(example):
     assert Path(load_settings(example).events.path).is_relative_to(example.parent / "data" / example.stem)
 
 
+def test_the_examples_are_found():
+    assert {path.stem for path in EXAMPLES} > MADE_UP_ROWS_ONLY | QUICKER.keys() | ODD_DAYS.keys()
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(
     "example", [path for path in EXAMPLES if path.stem not in MADE_UP_ROWS_ONLY], ids=lambda path: path.stem
 )
 def test_a_run_ends_with_a_champion_and_no_ordinary_day_seems_bad(example, tmp_path):
-    data = Path(os.environ.get("DINFLOW_DATA", tmp_path)).resolve()
+    if not os.environ.get("DINFLOW_DATA"):
+        pytest.skip("DINFLOW_DATA is not set")
+    data = Path(os.environ["DINFLOW_DATA"]).resolve()
     if not (data / example.stem).is_dir():
-        pytest.skip(f"DINFLOW_DATA does not hold {example.stem}")
+        lacking(f"{example.stem} in DINFLOW_DATA")
     (tmp_path / "data").symlink_to(data)
     config = tmp_path / example.name
     config.write_text(example.read_text() + QUICKER.get(example.stem, ""))

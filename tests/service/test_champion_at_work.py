@@ -95,8 +95,12 @@ def test_it_looks_the_history_up_and_adds_the_feedback(config, service):
     )
     receipts = [service.call("/feedback", request_id=answer["request_id"], clicked=items[:1]) for _ in range(2)]
     assert receipts == [{"recorded": 1}, {"recorded": 0}]
-    after, _, changed = ask(explain=True)
-    assert changed != pytest.approx(scores, abs=1e-3)
+    after, reordered, changed = ask(explain=True)
+    now = pd.Timestamp.now("UTC").value // 10**6
+    without, with_click = (
+        expected_scores(config, USER, reordered, now, clicks, device="phone") for clicks in ([], items[:1])
+    )
+    assert changed == pytest.approx(with_click, abs=np.abs(np.subtract(with_click, without)).max() / 4)
     assert all(0 < len(item["because"]) <= 3 for item in after["items"])
     gathered = {item["item_id"] for item in service.call("/recommend", user_id=USER, top=200)["items"]}
     assert len(gathered) > 50

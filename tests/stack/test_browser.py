@@ -6,7 +6,6 @@ With DINFLOW_SCREENSHOTS set to a folder, this takes the manual's pictures.
 import os
 import re
 from datetime import UTC, datetime, timedelta
-from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -115,11 +114,11 @@ def test_a_scheduled_run_a_backfill_beside_it_and_a_champion_moved_by_hand(tmp_p
         assert daily["run_type"] == "scheduled"
         assert daily["start_date"] < runs[str(week[0])]["start_date"] < daily["end_date"]
         tasks = up.api("dags/~/dagRuns/~/taskInstances?limit=100")["task_instances"]
-        for pool in ("dinflow_spark", "dinflow_training"):
-            spans = sorted((task["start_date"], task["end_date"]) for task in tasks if task["pool"] == pool)
-            overlaps = sum(later[0] < earlier[1] for earlier, later in pairwise(spans))
+        for pool, slots in (("dinflow_spark", 1), ("dinflow_training", 1 if os.cpu_count() < 8 else 2)):
+            spans = [(task["start_date"], task["end_date"]) for task in tasks if task["pool"] == pool]
+            at_once = max(sum(start <= moment < end for start, end in spans) for moment, _ in spans)
             assert len(spans) >= 9
-            assert overlaps == 0 or up.api(f"pools/{pool}")["slots"] > 1
+            assert at_once <= up.api(f"pools/{pool}")["slots"] == slots
 
         page.goto(f"{up.airflow}/dags/shop_daily/runs/{daily['dag_run_id']}")
         expect(page.get_by_test_id("state-badge").filter(has_text="Success").first).to_be_visible()
