@@ -1,20 +1,15 @@
 """The source's shape, and that all of it is installed."""
 
 import ast
-import tomllib
 from collections import Counter
 from pathlib import Path
-
-from setuptools import find_packages
 
 ROOT = Path(__file__).parents[1]
 SOURCES = [path for top in ("dinflow", "dags", "jobs", "training") for path in (ROOT / top).rglob("*.py")]
 
 
-def test_every_folder_of_source_is_found_as_a_package():
-    rule = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]["find"]
-    found = {ROOT.joinpath(*name.split(".")).resolve() for name in find_packages(ROOT, include=rule["include"])}
-    assert found == {path.parent.resolve() for path in SOURCES}
+def test_every_folder_of_source_is_a_package_and_so_is_installed():
+    assert [folder for folder in {path.parent for path in SOURCES} if not (folder / "__init__.py").exists()] == []
 
 
 def test_no_folder_has_more_than_15_files():

@@ -70,6 +70,7 @@ def test_bad_input_exits_2_with_one_message(project, arguments, message):
     assert not (project / ".dinflow").exists()
 
 
+@pytest.mark.slow
 def test_promote_roll_back_and_resume(config, registry):
     def report(*arguments):
         return json.loads(dinflow(*arguments, "--config", config, "--json").stdout)

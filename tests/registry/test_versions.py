@@ -67,6 +67,7 @@ def test_the_environment_chooses_the_store(registry, tmp_path, monkeypatch):
     assert not (tmp_path / "mlflow.db").exists()
 
 
+@pytest.mark.slow
 def test_three_trainers_race_on_an_empty_store(config, tmp_path):
     project, elsewhere = tmp_path / "a%20b projéct", tmp_path / "elsewhere"
     project.mkdir()

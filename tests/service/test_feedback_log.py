@@ -50,7 +50,7 @@ def test_a_full_disk_fails_one_request_and_spoils_no_other(tmp_path):
 def test_recent_behaviours_count_once_and_are_bounded(tmp_path, monkeypatch):
     monkeypatch.setattr(recent, "MAX_BEHAVIOURS", 30)
     events = {"path": "-", "user": "u", "item": "i", "time": "t", "label": "click"}
-    log, memory = FeedbackLog(tmp_path), recent.Recent(Settings(name="shop", events=events))
+    log, memory = FeedbackLog(tmp_path), recent.RecentBehaviours(Settings(name="shop", events=events))
     memory.shown(shown := show(log, NOW, items="ab"))
     for time in (NOW + 5, NOW + 9):
         memory.clicked(shown, ["a"], time)

@@ -39,7 +39,7 @@ def gate_rows(window: Window) -> GateRows:
     users, times, sizes = requests["user_id"], requests["time"], requests["candidates"].map(len)
     # An anonymous request counts as a user of its own, or the bootstrap would draw all as one.
     users = users.mask(users.isin(window.settings.events.anonymous), users + "\0" + times.astype(str))
-    items = pa.array(requests["candidates"].explode(), pa.string())
+    items = pa.array(requests["candidates"], pa.list_(pa.string())).flatten()
     seen, mean_rate = _counts_before_gate(window, items)
     popularity = seen[1] if window.settings.sampled else smoothed(seen, mean_rate)
     if window.policy == "drn":

@@ -149,7 +149,7 @@ class ReplayWindow(Window):
 
     def hourly_counts(self, items: Vocabulary) -> ItemCounts:
         counts = self.table("counts")
-        numbers = items.encode(pa.array(counts["item_id"], pa.string()))
+        numbers = items.encode(pa.array(counts["item_id"].to_numpy(), pa.string()))
         return ItemCounts(numbers, counts["hour"].to_numpy(), counts[["shown", "taken"]].to_numpy())
 
 

@@ -107,6 +107,7 @@ def serve(project, user, items, moment, *clicks):
 
 
 @pytest.mark.parametrize("site_first", [False, True])
+@pytest.mark.slow
 def test_what_both_the_service_and_the_site_logged_counts_once(spark, tmp_path, monkeypatch, site_first):
     monkeypatch.setattr(event_store, "PARTITION_EVENTS", 1)
     project = Project(spark, tmp_path, {"label": "click"})
@@ -125,6 +126,7 @@ def test_what_both_the_service_and_the_site_logged_counts_once(spark, tmp_path, 
     assert sorted(events) == [*ann, ("bob", "a", 1)]
 
 
+@pytest.mark.slow
 def test_a_log_of_positives_takes_only_the_services_clicks_and_a_torn_line_is_no_fault(spark, tmp_path):
     project = Project(spark, tmp_path)
     project.write("site.csv", text("user,item,time", [("ann", "a", 11)]))
@@ -168,6 +170,7 @@ def test_rows_pair_one_to_one_and_anonymous_ones_only_by_request(spark, tmp_path
     }
 
 
+@pytest.mark.slow
 def test_late_or_unreadable_clicks_do_not_become_negatives(spark, tmp_path):
     project = two_tables(spark, tmp_path)
     add(project, "first", *FIRST)

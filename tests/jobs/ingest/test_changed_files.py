@@ -117,6 +117,7 @@ def test_a_range_narrows_a_retraction_and_the_only_file_can_be_retracted(spark, 
     assert hours(project) == [6]
 
 
+@pytest.mark.slow
 def test_an_export_to_a_new_path_with_one_more_column_gives_the_same_lake(spark, tmp_path):
     project = Project(spark, tmp_path, RATED)
     export(project, log(range(30)))

@@ -86,6 +86,7 @@ def test_a_positive_and_its_negatives_are_exported_with_the_reference_history(wh
     assert in_order(whole.export()) == in_order(expected)
 
 
+@pytest.mark.slow
 def test_steps_draw_the_same_negatives_as_one_pass(spark, tmp_path, whole):
     project = news(spark, tmp_path)
     project.write("early.csv", LOG[DAYS[2] >= DAY].iloc[::-1])

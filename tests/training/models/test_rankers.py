@@ -162,6 +162,7 @@ def test_a_malformed_request_is_refused(score, changes, message):
         score([request(["7"], **changes)])
 
 
+@pytest.mark.slow
 def test_a_seed_gives_the_same_model_again(tmp_path):
     window = DayWindow(toy_project(tmp_path, max_epochs=1), DAY)
     runs = []

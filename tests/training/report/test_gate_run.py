@@ -88,7 +88,7 @@ def test_a_judgement_is_one_run_with_a_self_contained_report(project, monkeypatc
     project = project()
     project.crown()
     project.add("din", validation_auc=0.8)
-    rows, client = gate_rows(project.settings, DAY), project.registry.client
+    rows, client = gate_rows(project.window), project.registry.client
     stored = 0.2 * rows.labels + 0.8 * np.random.default_rng(0).random(len(rows.labels))
     client.log_dict(project.add("base").run_id, {"scores": stored.tolist()}, "gate_scores.json")
 
@@ -132,7 +132,7 @@ def test_the_champion_is_measured_on_the_new_day_when_the_challenger_is_refused(
 @pytest.mark.parametrize(("seen", "compared"), [(200, True), (-20, False), (-1, False)])
 def test_the_champion_is_shown_only_on_rows_it_has_not_seen(project, seen, compared):
     project = project()
-    times = np.sort(gate_rows(project.settings, DAY).times)
+    times = np.sort(gate_rows(project.window).times)
     project.crown(gate_from=times[seen] + 1)
     project.add("din")
     _, run, page = project.judge()
