@@ -88,9 +88,9 @@ def test_killed_at_every_step(tmp_path, calm):
     steps = [
         ("dinflow.training.fit.trainer:Trainer._epoch", 0),
         ("mlflow:MlflowClient.create_model_version", 1),
-        ("dinflow.registry.promotions:Promotions._crown", 1),
+        ("dinflow.registry.promotions:Promotions._set_champion", 1),
         ("mlflow.pyfunc.log_model", 1),
-        ("dinflow.training.gate.comparison:Trial.against", 2),
+        ("dinflow.training.gate.comparison:GateComparison.against", 2),
     ]
     for place, (step, versions) in enumerate(steps):
         assert subprocess.run([sys.executable, "-c", DIE_AFTER, step, *command]).returncode == -9
