@@ -43,7 +43,7 @@ class DayFigures:
 def refuse_bad_days(settings: Settings, manifest: Manifest, champion: Version | None, last: date) -> None:
     """Raise InputError for any bad day up to `last` that the champion has not learned.
 
-    A first training takes the log's past as it is, but for what would mislead the gate too: repeats and bots.
+    A first training takes the log's past as it is, but for repeats, bots and hours that its last day lacks.
     """
     first_trained = min(manifest.training_days(last, settings.training.window_events)[0], default=last)
 
@@ -58,7 +58,7 @@ def refuse_bad_days(settings: Settings, manifest: Manifest, champion: Version | 
         return max(1 - sum(until - start for start, until in settings.excluded_on(day)) / DAY_MS, 0.01)
 
     days = [figures for figures in daily_figures(manifest) if figures.day <= last]
-    if not (bad := bad_days(days, vouched_for, kept_share, date.min if champion else last)):
+    if not (bad := bad_days(days, vouched_for, kept_share, champion is not None)):
         return
     told = [f"{day} is unlike the days before it: {'; '.join(faults)}." for day, faults in bad.items()]
     more = [f"So are {len(told) - SHOWN_DAYS} more days."] if len(told) > SHOWN_DAYS else []
@@ -92,11 +92,11 @@ def bad_days(
     days: list[DayFigures],
     vouched_for: Callable[[date], bool],
     kept_share: Callable[[date], float],
-    fully_from: date = date.min,
+    has_champion: bool = True,
 ) -> dict[date, list[str]]:
     """Find each bad day's faults, by comparing it with the earlier days that were good and whole.
 
-    Those before `fully_from` are checked only for repeats and bots.
+    With no champion, counts and rates are not compared: a log's last day is often a small part of one.
     """
     good: list[DayFigures] = []
     bad = {}
@@ -104,8 +104,8 @@ def bad_days(
         usual, kept, faults = _usual(good), kept_share(today.day), []
         if not vouched_for(today.day):
             faults = [*_repeats(today, usual), *_bot(today, usual)]
-            if today.day >= fully_from:
-                faults += [*_faults(today, usual, kept), *_missing_hours(today, usual, kept)]
+            faults += _faults(today, usual, kept) if has_champion else []
+            faults += _missing_hours(today, usual, kept) if has_champion or today is days[-1] else []
         if faults:
             bad[today.day] = faults
         elif kept > 0.9:

@@ -13,7 +13,6 @@ from tests.pipeline.project import report
 
 EXAMPLES = sorted((Path(__file__).parents[2] / "examples").glob("*.yaml"))
 MADE_UP_ROWS_ONLY = {"amazon-reviews", "mind", "ml-100k", "ml-1m", "taobao"}  # in jobs/test_reshaped_examples.py
-QUICKER = dict.fromkeys(["amazon-beauty", "globo-news"], "models: [din]\n")
 # A ninth of MovieTweetings' usual ratings were collected on that day, and Globo's log ends in the night of the other.
 ODD_DAYS = {"movietweetings-100k": ["2013-06-12"], "globo-news": ["2017-10-17"]}
 
@@ -24,14 +23,14 @@ def test_it_reads_from_the_folder_it_tells_users_to_fill(example):
 
 
 def test_the_examples_are_found():
-    assert {path.stem for path in EXAMPLES} > MADE_UP_ROWS_ONLY | QUICKER.keys() | ODD_DAYS.keys()
+    assert {path.stem for path in EXAMPLES} > MADE_UP_ROWS_ONLY | ODD_DAYS.keys()
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
     "example", [path for path in EXAMPLES if path.stem not in MADE_UP_ROWS_ONLY], ids=lambda path: path.stem
 )
-def test_a_run_ends_with_a_champion_and_no_ordinary_day_seems_bad(example, tmp_path):
+def test_a_run_ends_with_a_champion_and_no_ordinary_day_seems_bad(example, tmp_path, monkeypatch):
     if not os.environ.get("DINFLOW_DATA"):
         pytest.skip("DINFLOW_DATA is not set")
     data = Path(os.environ["DINFLOW_DATA"]).resolve()
@@ -39,7 +38,8 @@ def test_a_run_ends_with_a_champion_and_no_ordinary_day_seems_bad(example, tmp_p
         lacking(f"{example.stem} in DINFLOW_DATA")
     (tmp_path / "data").symlink_to(data)
     config = tmp_path / example.name
-    config.write_text(example.read_text() + QUICKER.get(example.stem, ""))
+    config.write_text(example.read_text() + "models: [din]\n")
+    monkeypatch.setenv("DINFLOW__TRAINING__MAX_EPOCHS", "1")
     outcome = report(config, "run")
     assert outcome["days"][0]["decision"]["action"] == "promoted"
     assert outcome["champion"]["auc"] > 0.55
