@@ -1,6 +1,7 @@
 """A home of each released format opens whole: made by that release, on its own Python and libraries."""
 
 import json
+import os
 import shutil
 import subprocess
 from pathlib import Path
@@ -31,7 +32,9 @@ print(json.dumps([list(map(float, model.predict(pandas.DataFrame([request]))["sc
 
 
 def run(*command, cwd=ROOT):
-    done = subprocess.run(list(map(str, command)), cwd=cwd, capture_output=True, text=True)
+    done = subprocess.run(
+        list(map(str, command)), cwd=cwd, capture_output=True, text=True, env=os.environ | {"PYTHONPATH": ""}
+    )
     assert done.returncode == 0, done.stderr
     return done.stdout.strip()
 
