@@ -19,23 +19,28 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.generated_log import add_days, day, new_project, seconds_of
+from dinflow.core.days import now_ms
 from dinflow.lake.storage import Lake
 from dinflow.registry.versions import Registry
-from dinflow.service.lake_view import LakeView
+from dinflow.service.live import LiveState
 from dinflow.settings import load_settings
+from dinflow.signals.history import history_columns
+from dinflow.signals.top_k import SIGNALS, packed
 
 PORT, USERS, CANDIDATES, CLIENTS = 8765, 200, 500, 4
 
 
-def champion_and_lake(config: Path) -> tuple[Any, LakeView]:
+def champion_and_lake(config: Path) -> tuple[Any, LiveState]:
     registry = Registry(settings := load_settings(config))
-    return mlflow.pyfunc.load_model(registry.uri(registry.champion())), LakeView(settings, Lake.of(settings).manifest())
+    return mlflow.pyfunc.load_model(registry.uri(registry.champion())), LiveState(
+        settings, Lake.of(settings).manifest()
+    )
 
 
-def request_of(lake: LakeView, user: str) -> dict[str, Any]:
-    history = sorted(lake.history(user))
-    lists = {f"history_{name}": [each[n] for each in history] for n, name in enumerate(("times", "items", "labels"))}
-    return {"user_id": user, **lists}
+def request_of(live: LiveState, user: str, candidates: list[str] | None = None) -> dict[str, Any]:
+    history, taken = live.history(user, now_ms())
+    ids, values = live.candidates(user, history, now_ms(), candidates, 10, taken)
+    return {"user_id": user, "candidates": ids, SIGNALS: packed(values), **history_columns(history)}
 
 
 def batch(config: Path, options: list[str]) -> None:
@@ -44,7 +49,7 @@ def batch(config: Path, options: list[str]) -> None:
     report = json.loads(subprocess.check_output(command))
     (model, lake), count = champion_and_lake(config), load_settings(config).recommend.candidates
     users = pd.read_parquet(report["out"])["user_id"].drop_duplicates().sample(1000, random_state=0)
-    requests = pd.DataFrame([request_of(lake, user) | {"candidates": lake.candidates.popular(count)} for user in users])
+    requests = pd.DataFrame([request_of(lake, user) for user in users])
     model.predict(requests[:200])
     started = time.perf_counter()
     model.predict(requests)
@@ -84,7 +89,7 @@ def latency(config: Path) -> dict[str, float]:
     (model, lake), connection = champion_and_lake(config), HTTPConnection("127.0.0.1", PORT)
     random, seconds = np.random.default_rng(0), []
     for _ in range(1050):
-        frame = pd.DataFrame([request_of(lake, (ask := ask_of(random))["user_id"]) | ask])
+        frame = pd.DataFrame([request_of(lake, *(ask := ask_of(random)).values())])
         started = time.perf_counter()
         model.predict(frame)
         scored = time.perf_counter()

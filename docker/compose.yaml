@@ -99,7 +99,7 @@ services:
 
   service:
     <<: *dinflow
-    # It stops while there is no champion, and is started again.
+    # It stops while there is no lake, and is started again.
     command: [dinflow, serve, --host, 0.0.0.0]
     environment:
       <<: *environment

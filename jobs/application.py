@@ -63,11 +63,11 @@ def _run(settings: Settings, arguments: Namespace) -> dict[str, Any]:
 def _recommend(spark: SparkSession, settings: Settings, day: date, arguments: Namespace) -> dict[str, Any]:
     # Imported here, because the other commands need no MLflow.
     from dinflow.jobs.recommend.job import BatchRecommender, default_out
-    from dinflow.registry.versions import Registry
+    from dinflow.registry.versions import CHAMPION, Registry
 
     registry = Registry(settings)
     top, out = arguments.top or settings.recommend.top, arguments.out or default_out(settings, day)
-    return BatchRecommender(spark, registry).run(registry.champion(), day, top, out)
+    return BatchRecommender(spark, registry).run(registry.alias(CHAMPION), day, top, out)
 
 
 def main() -> int:

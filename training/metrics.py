@@ -27,26 +27,33 @@ class ListQuality(NamedTuple):
     """0 for a request with no click."""
 
 
+def best_first(scores: np.ndarray, owners: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Sort rows by score within their lists, which `owners` numbers in rising order. Also returns the ranks."""
+    # Ties are broken at random, since the clicked row often comes first.
+    order = np.lexsort((np.random.default_rng(0).random(len(scores)), -scores, owners))
+    return order, np.arange(len(order)) - np.searchsorted(owners, owners)
+
+
 def list_quality(labels: np.ndarray, scores: np.ndarray, requests: np.ndarray, top: int) -> ListQuality:
     """Measure each request's `top` best-scored rows. `requests` numbers each row's request, rising."""
     _, starts, owners, sizes = np.unique(requests, return_index=True, return_inverse=True, return_counts=True)
-    # Ties are broken at random, since the clicked row often comes first.
-    order = np.lexsort((np.random.default_rng(0).random(len(scores)), -scores, owners))
-    ranks = np.arange(len(order)) - starts[owners]
+    order, ranks = best_first(scores, owners)
     hits, clicks = labels[order] * (ranks < top), np.bincount(owners, labels).astype(int)
     ideal = np.cumsum(1 / np.log2(np.arange(top) + 2))[np.clip(clicks, 1, top) - 1]
     ndcg = np.bincount(owners, hits / np.log2(ranks + 2)) / ideal
     return ListQuality(starts, sizes, clicks, np.bincount(owners, hits) / np.minimum(sizes, top), ndcg)
 
 
-def grouped_auc(labels: np.ndarray, scores: np.ndarray, users: np.ndarray) -> float | None:
-    """The mean AUC of users with both labels, weighted by their rows. None if there is no such user."""
-    groups, _ = pd.factorize(users)
+def group_aucs(labels: np.ndarray, scores: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """The AUC of each group, numbered from 0, or NaN if it has one class."""
     ranks = pd.Series(scores).groupby(groups).rank().to_numpy()
     rows, positives, rank_sums = (np.bincount(groups, weights) for weights in (None, labels, ranks * labels))
     pairs = positives * (rows - positives)
-    mixed = pairs > 0
-    if not mixed.any():
-        return None
-    wins = rank_sums - positives * (positives + 1) / 2
-    return float(np.average(wins[mixed] / pairs[mixed], weights=rows[mixed]))
+    return np.asarray((rank_sums - positives * (positives + 1) / 2) / np.where(pairs > 0, pairs, np.nan))
+
+
+def grouped_auc(labels: np.ndarray, scores: np.ndarray, users: np.ndarray) -> float | None:
+    """The mean AUC of users with both labels, weighted by their rows. None if there is no such user."""
+    groups, _ = pd.factorize(users)
+    mixed = ~np.isnan(aucs := group_aucs(labels, scores, groups))
+    return float(np.average(aucs[mixed], weights=np.bincount(groups)[mixed])) if mixed.any() else None

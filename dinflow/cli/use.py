@@ -20,19 +20,13 @@ def recommend(
 ) -> None:
     """Write the champion's best items for each recently active user to Parquet."""
     from dinflow.pipeline.spark.submit import submit
-    from dinflow.registry.versions import Registry
-    from dinflow.settings import load_settings
 
-    # Told at once, without the wait for Spark.
-    Registry(load_settings(config)).champion()
     report = submit(config, "recommend", {"--day": day, "--top": top, "--out": out and writable(out)})
     if as_json:
         emit_json(report)
         return
-    lines = [
-        f"Wrote {report['rows']:,} items for {report['users']:,} users, by version {report['version']}, "
-        f"to {report['out']}"
-    ]
+    by = f"the rule {report['rule']}, as there is no champion" if report["rule"] else f"version {report['version']}"
+    lines = [f"Wrote {report['rows']:,} items for {report['users']:,} users, by {by}, to {report['out']}"]
     for each in report["evaluations"]:
         lines.append(
             f"The lists of {each['day']}, for the {each['users']:,} users who took something the day after: "

@@ -45,6 +45,16 @@ class Impression(BaseModel):
     """The items that the duel's explorer gave."""
 
 
+class PostedEvent(BaseModel):
+    """One of the site's own events, from `POST /events`."""
+
+    user: str
+    item: str
+    time: int
+    label: int
+    request: str | None = None
+
+
 class ClickRecord(BaseModel):
     request: str
     time: int

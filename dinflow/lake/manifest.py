@@ -12,6 +12,8 @@ FORMAT = 1
 MIN_DAYS = 3  # of a training: times may be whole days, and each part of the split needs one
 MIN_LOOK_BACK = 7  # days
 KEPT_CHANGES = 200
+NEVER = 2**62
+"""The time at which an anonymous user's events enter a history."""
 
 Origin = Literal["events", "clicks", "feedback"]
 Spelling = Literal["whole", "text", "float"]

@@ -5,18 +5,18 @@ import re
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import date
 from pathlib import Path
 from uuid import uuid4
 
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 from pyarrow import fs
 
 from dinflow.core.errors import InputError
 from dinflow.lake.input_files import file_system
-from dinflow.lake.manifest import FORMAT, Manifest
+from dinflow.lake.manifest import FORMAT, NEVER, Manifest
 from dinflow.settings import Settings
 
 MANIFEST = "manifest.json"
@@ -101,15 +101,23 @@ class Lake:
     def table(self, folder: str, where: object = None, columns: list[str] | None = None) -> pa.Table:
         return pq.read_table(f"{self._root}/{folder}", filesystem=self._files, filters=where, columns=columns)
 
-    def positives(
-        self, manifest: Manifest, columns: list[str], first: date = date.min, last: date = date.max
-    ) -> Iterator[pa.Table]:
-        """Read the positive events of these days, one folder at a time."""
-        day, time = pc.field("day"), pc.field("time")
-        wanted = (pc.field("label") == 1) & ~pc.field("duplicate") & (day >= first) & (day <= last)
-        for start, until in manifest.excluded:
-            wanted &= (time < start) | (time >= until)
-        return (self.table(folder, wanted, columns) for folder in manifest.event_folders(first, last))
+    def positives(self, manifest: Manifest, columns: list[str]) -> Iterator[pa.RecordBatch]:
+        """Stream the positive events of all days."""
+        for folder in manifest.event_folders():
+            yield from self._scan(folder, columns, _is_event(manifest) & (pc.field("label") == 1))
+
+    def known_events(self, manifest: Manifest, folder: str) -> Iterator[pa.Table]:
+        """Stream a folder's events that are samples, each at the time from which its label is known."""
+        wanted, known = _is_event(manifest), pc.field("known")
+        if "history_only" in self.schema(folder).names:
+            wanted &= ~pc.coalesce(pc.field("history_only"), pa.scalar(False))
+        columns = {name: pc.field(name) for name in ("user_id", "item_id", "time", "label")}
+        columns["time"] = pc.if_else(pc.coalesce(known < NEVER, pa.scalar(False)), known, columns["time"])
+        return (pa.Table.from_batches([batch]) for batch in self._scan(folder, columns, wanted))
+
+    def _scan(self, folder: str, columns: object, wanted: pc.Expression) -> Iterator[pa.RecordBatch]:
+        stored = ds.dataset(f"{self._root}/{folder}", filesystem=self._files)
+        yield from stored.to_batches(columns=columns, filter=wanted, batch_readahead=2, fragment_readahead=1)
 
     def schema(self, folder: str) -> pa.Schema:
         return pq.ParquetDataset(f"{self._root}/{folder}", filesystem=self._files).schema
@@ -129,3 +137,11 @@ class Lake:
         """Delete a folder that no manifest names."""
         if self._files.get_file_info(f"{self._root}/{folder}").type == fs.FileType.Directory:
             self._files.delete_dir(f"{self._root}/{folder}")
+
+
+def _is_event(manifest: Manifest) -> pc.Expression:
+    """The remainder's rows are not marked when their time is excluded later."""
+    wanted, time = ~pc.field("duplicate"), pc.field("time")
+    for start, until in manifest.excluded:
+        wanted &= (time < start) | (time >= until)
+    return wanted

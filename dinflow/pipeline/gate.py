@@ -19,6 +19,7 @@ def gate(settings: Settings, when: date | int) -> Decision:
     collect_rarely()
     start_tensorflow(settings.home)
     from dinflow.pipeline.train import current_version
+    from dinflow.training.data.gate_lists import gate_lists
     from dinflow.training.data.gate_rows import gate_rows
     from dinflow.training.data.window import open_window
     from dinflow.training.gate.decision import decide
@@ -32,8 +33,10 @@ def gate(settings: Settings, when: date | int) -> Decision:
         command = f"dinflow {'drn update --until' if window.until else 'run --day'} {window.label}"
         raise DinflowError(f"No model is registered for the present data and settings. Train one: {command}")
     # By validation, so that the gate's rows take no part in the choice that they then test.
-    challenger = max(trained, key=lambda version: version.validation_auc)
-    return decide(registry, challenger, partial(gate_rows, window), partial(log_gate_run, window, trained))
+    by_lists = all(version.validation_lists is not None for version in trained)
+    challenger = max(trained, key=lambda each: (by_lists and each.validation_lists, each.validation_auc))
+    lists = partial(gate_lists, window) if window.policy == "ranker" else lambda: None
+    return decide(registry, challenger, partial(gate_rows, window), partial(log_gate_run, window, trained), lists)
 
 
 def report_of(settings: Settings, decision: Decision, policy: Policy = "ranker") -> str | None:

@@ -39,6 +39,12 @@ def load_model(uri: str) -> Any:
             raise
 
 
+def input_names(model: Any) -> set[str]:
+    """The columns that a loaded model takes. One that was registered by hand may name none."""
+    schema = model.metadata.get_input_schema()
+    return set(schema.input_names()) if schema else set()
+
+
 @contextmanager
 def fetched(uri: str) -> Iterator[Path]:
     """Download a model, or a folder of artifacts, for the length of the block."""

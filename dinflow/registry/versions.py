@@ -65,6 +65,8 @@ class Version:
     """Of a DRN: a fingerprint of the times before `until` that were excluded."""
     sample_settings: str = ""
     """A fingerprint of the settings that shape its labels and samples. Empty if that is not known."""
+    validation_lists: float | None = None
+    """The gate's measure of lists on its validation rows, if it takes signals."""
 
     @property
     def age_order(self) -> tuple[date, int]:
@@ -171,6 +173,7 @@ class Registry(Store):
         forgettings: int = 0,
         data_changed: int = 0,
         exclusions: str = "",
+        validation_lists: float | None = None,
     ) -> Version:
         """Add a version, or return the one that this model, day and fingerprint already have."""
         tags = {
@@ -190,6 +193,8 @@ class Registry(Store):
         }
         if until:
             tags |= {"until": str(until), "exclusions": exclusions}
+        if validation_lists is not None:
+            tags["validation_lists"] = str(float(validation_lists))
         if parent:
             tags |= {"parent": str(parent.version), "cold_day": str(parent.began)}
         model_id = model_uri.removeprefix("models:/") if model_uri.startswith("models:/m-") else None

@@ -13,9 +13,19 @@ from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from dinflow.service.recommender import Recommender
-from dinflow.service.schemas import MAX_BODY_BYTES, Answer, Feedback, Health, Receipt, RecommendRequest, Refusal
+from dinflow.service.schemas import (
+    MAX_BODY_BYTES,
+    Accepted,
+    Answer,
+    EventBatch,
+    Feedback,
+    Health,
+    Receipt,
+    RecommendRequest,
+    Refusal,
+)
 
-TIMED = ("/recommend", "/feedback")
+TIMED = ("/recommend", "/feedback", "/events")
 FAULTS_SHOWN = 10
 Credentials = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
 
@@ -34,7 +44,7 @@ def create_app(recommender: Recommender, token: str | None, host: str) -> FastAP
 
     guarded = [Depends(authorise)] if token else []
 
-    @app.post("/recommend", dependencies=guarded, response_model_exclude_none=True)
+    @app.post("/recommend", dependencies=guarded, response_model_exclude_unset=True)
     def recommend(asked: RecommendRequest) -> Answer:
         """The best items for a user. The answer is logged as an impression, unless `record` is false."""
         return recommender.recommend(asked)
@@ -44,15 +54,20 @@ def create_app(recommender: Recommender, token: str | None, host: str) -> FastAP
         """Clicks on an answer. They are on disk before this returns, and count once however often they are sent."""
         return recommender.feedback(feedback)
 
+    @app.post("/events", dependencies=guarded)
+    def events(batch: EventBatch) -> Accepted:
+        """The site's own events. They are on disk, and in the next answer's signals, before this returns."""
+        return recommender.events(batch.events)
+
     @app.get("/health")
     async def health() -> Health:
         """The service's state. `degraded` still serves, from the last model and lake that loaded."""
-        problems = follower.problems
+        problems, model, age = follower.problems, follower.model, follower.age
         return Health(
             status="degraded" if problems else "ok",
             model=follower.registry.name,
-            version=follower.model.version.version,
-            age_days=follower.age.days,
+            version=model and model.version.version,
+            age_days=age.days if age else None,
             problems=problems,
         )
 

@@ -1,6 +1,6 @@
 """The forgotten users, as a running service knows them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from threading import Lock
 
 from dinflow.lake.forgotten import Forgotten, user_hash
@@ -16,9 +16,12 @@ class ForgottenUsers:
         self.refresh()
 
     def __contains__(self, user: str) -> bool:
+        return bool(self.among([user]))
+
+    def among(self, users: Iterable[str]) -> set[str]:
         # The copy under `home` is looked at for each request, so that none slips in after `dinflow forget`.
         self._read({path.name for path in self._lists.local_folder.glob("*.parquet")})
-        return user_hash(user) in self._hashes
+        return {user for user in users if self._hashes and user_hash(user) in self._hashes}
 
     def refresh(self) -> None:
         """Read new lists from beside the lake too, where a host with another `home` writes."""

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from dinflow.core.errors import DinflowError
-from dinflow.registry.artifacts import load_model
+from dinflow.registry.artifacts import input_names, load_model
 from dinflow.registry.versions import Registry, Version
-from dinflow.signals.top_k import top_k, with_popularity
+from dinflow.signals.top_k import SIGNALS, shares, top_k, with_popularity
 from dinflow.training.drn.minor_update import MinorUpdate
 from dinflow.training.gate.score_checks import score_checks_of
 
@@ -28,17 +28,17 @@ class LoadedRanker:
     def __init__(self, registry: Registry, version: Version) -> None:
         self.version, self._settings = version, registry.settings
         self._model = load_model(registry.uri(version))
-        self._columns = set(self._model.metadata.get_input_schema().input_names())
+        self._columns = input_names(self._model)
         for request in _warm_up_requests(self._settings.samples.history):
             if fault := score_checks_of(registry.settings, registry.policy).fault(self._scores(request)):
                 raise DinflowError(fault)
 
-    def rank(self, request: Request, top: int, shares: np.ndarray | None, explore: bool) -> Ranked:
-        """Score the request and choose its best. `shares` are the popularity of retrieved candidates."""
+    def rank(self, request: Request, top: int, retrieved: np.ndarray | None, explore: bool) -> Ranked:
+        """Score the request and choose its best. `retrieved` are the signals of retrieved candidates."""
         scores = self._scores(request)
-        if shares is not None and self._settings.sampled:
-            scores = with_popularity(scores, shares)
-        return _best(scores, top)
+        if retrieved is not None and self._settings.sampled and SIGNALS not in self._columns:
+            scores = with_popularity(scores, retrieved)
+        return best_of(scores, top)
 
     def attention(self, request: Request) -> np.ndarray:
         """The attention weights, [candidates, history]."""
@@ -64,15 +64,15 @@ class LoadedDrn(LoadedRanker):
         self._name, self._lock = secrets.token_hex(4), Lock()
         self.rank(_warm_up_requests(1)[0], 1, None, explore=True)
 
-    def rank(self, request: Request, top: int, shares: np.ndarray | None, explore: bool) -> Ranked:
+    def rank(self, request: Request, top: int, retrieved: np.ndarray | None, explore: bool) -> Ranked:
         with self._lock:
             duel, weights = self._minor.duel, np.stack([self._minor.weights, self._minor.explorer])
         current, explorer = self._network.duel(self._frame(request), weights)
-        if shares is not None and self._settings.sampled:
+        if retrieved is not None and self._settings.sampled:
             # As a ranker's scores are, these are relative to popularity.
-            current, explorer = (np.maximum(values, 0) * shares for values in (current, explorer))
+            current, explorer = (np.maximum(values, 0) * shares(retrieved) for values in (current, explorer))
         if not explore:
-            return _best(current, top)
+            return best_of(current, top)
         with self._lock:
             (places,), (by_explorer,) = self._minor.interleave(current[None], explorer[None], top)
         return Ranked(places.tolist(), current[places].tolist(), f"{self._name}:{duel}", by_explorer.tolist())
@@ -87,7 +87,7 @@ class LoadedDrn(LoadedRanker):
             return self._minor.wins > wins
 
 
-def _best(scores: np.ndarray, top: int) -> Ranked:
+def best_of(scores: np.ndarray, top: int) -> Ranked:
     places = top_k(scores, top)
     return Ranked(places.tolist(), scores[places].tolist())
 

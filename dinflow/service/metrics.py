@@ -16,11 +16,12 @@ class Metrics:
         )
         self.impressions = Counter("dinflow_impressions", "Items that were recommended.", registry=own)
         self.clicks = Counter("dinflow_clicks", "Clicks that were recorded.", registry=own)
+        self.events = Counter("dinflow_events", "Events that were posted.", registry=own)
         self.minor_updates = Counter("dinflow_minor_updates", "Duels that DRN's explorer won.", registry=own)
-        Gauge("dinflow_model_version", "The version being served.", registry=own).set_function(
-            lambda: follower.model.version.version
+        Gauge("dinflow_model_version", "The version being served, or 0 for a rule.", registry=own).set_function(
+            lambda: model.version.version if (model := follower.model) else 0
         )
         Gauge("dinflow_model_age_seconds", "The age of the version being served.", registry=own).set_function(
-            lambda: follower.age.days * 86_400
+            lambda: age.days * 86_400 if (age := follower.age) else 0
         )
         Gauge("dinflow_problems", "What /health reports.", registry=own).set_function(lambda: len(follower.problems))

@@ -6,12 +6,14 @@ from typing import NamedTuple
 
 from cachetools import LRUCache
 
-from dinflow.lake.feedback import Impression, clicks_are_positives
+from dinflow.lake.feedback import Impression, PostedEvent, clicks_are_positives
+from dinflow.lake.manifest import NEVER
 from dinflow.settings import Settings
 from dinflow.signals.history import Behaviour, behaviour_of, history_at
 
 MAX_BEHAVIOURS = 1_000_000  # about 150 MB; past it, the users who were seen longest ago fall back on the lake
 MAX_CLICKS = 200_000  # remembered, to know one that is sent again; past it, the ingest still counts it once
+MAX_TAKEN = 5_000  # of one user's posted items, between two builds; more are a crawler's
 MAX_PENDING = 500  # one user's impressions whose attribution window is still open
 
 
@@ -27,6 +29,7 @@ class RecentBehaviours:
     def __init__(self, settings: Settings) -> None:
         self._settings, self._lock = settings, Lock()
         self._users: LRUCache[str, list[Served]] = LRUCache(MAX_BEHAVIOURS, lambda kept: 1 + len(kept))
+        self._posted: LRUCache[str, list[Behaviour]] = LRUCache(MAX_BEHAVIOURS, lambda kept: 1 + len(kept))
         self._clicks: LRUCache[str, frozenset[str]] = LRUCache(MAX_CLICKS, len)
         self._taken: LRUCache[str, frozenset[str]] = LRUCache(MAX_BEHAVIOURS, len)
 
@@ -35,15 +38,30 @@ class RecentBehaviours:
             return self._users.get(user, [])
 
     def taken_by(self, user: str) -> frozenset[str]:
-        """All items that the user clicked, also those that no longer fit into a history."""
+        """All items that the user took, also those that no longer fit into a history."""
         with self._lock:
             return self._taken.get(user, frozenset())
 
     def forget(self, is_forgotten: Callable[[str], bool]) -> None:
         with self._lock:
-            for kept in (self._users, self._taken):
+            for kept in (self._users, self._posted, self._taken):
                 for user in list(filter(is_forgotten, kept)):
                     del kept[user]
+
+    def posted_by(self, user: str) -> list[Behaviour]:
+        with self._lock:
+            return self._posted.get(user, [])
+
+    def posted(self, event: PostedEvent) -> None:
+        user, limits, behaviour = event.user, self._settings.samples, Behaviour(event.time, event.item, event.label)
+        if user in self._settings.events.anonymous:
+            return
+        with self._lock:
+            if behaviour not in (kept := self._posted.get(user, [])):
+                is_long = len(kept) > 2 * (limits.history + limits.passed_history)
+                self._posted[user] = [*(history_at(kept, NEVER, limits) if is_long else kept), behaviour]
+            if event.label and event.item not in (taken := self._taken.get(user, frozenset())):
+                self._taken[user] = taken | {event.item} if len(taken) < MAX_TAKEN else taken
 
     def shown(self, impression: Impression) -> None:
         if not self._settings.sampled:

@@ -2,15 +2,27 @@
 
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+
+from dinflow.core.time_formats import EARLIEST_MS
+from dinflow.lake.manifest import NEVER
 
 MAX_BODY_BYTES = 1 << 20
 MAX_CANDIDATES = 5_000
 MAX_TOP = 200
 MAX_TEXT = 256
+MAX_EVENTS = 1_000
+
+
+def _possible(time: int) -> int:
+    if not EARLIEST_MS <= time < NEVER:
+        raise ValueError("write epoch milliseconds, from 1990 on")
+    return time
+
 
 Id = Annotated[str, Field(max_length=MAX_TEXT, pattern=r"\S")]
 Text = Annotated[str, Field(max_length=MAX_TEXT)]
+Time = Annotated[int, AfterValidator(_possible)]
 Value = Text | float | None
 
 
@@ -31,6 +43,7 @@ class RecommendRequest(Message):
         description="For a column of `items`, a value for each candidate, in place of the catalogue's.",
     )
     explain: bool = False
+    time: Time | None = Field(None, description="With `record: false`: the clock, in place of the present.")
     record: bool = Field(True, description="False logs no impression and does not explore: for monitors and previews.")
 
 
@@ -46,9 +59,26 @@ class Item(BaseModel):
 
 
 class Answer(BaseModel):
-    request_id: str | None = Field(description="Left out with `record: false`.")
-    version: int
+    request_id: str | None = Field(None, description="Left out with `record: false`.")
+    version: int | None = Field(description="Null while there is no champion.")
+    rule: str | None = Field(None, description="The simple rule that answered, while there is no champion.")
     items: list[Item]
+
+
+class Event(Message):
+    user_id: Id
+    item_id: Id
+    time: Time = Field(description="Epoch milliseconds.")
+    label: Literal[0, 1] | None = Field(None, description="1 taken, 0 passed over. Left out, it is a click.")
+    request_id: Id | None = None
+
+
+class EventBatch(Message):
+    events: list[Event] = Field(max_length=MAX_EVENTS, fail_fast=True)
+
+
+class Accepted(Message):
+    accepted: int
 
 
 class Feedback(Message):
@@ -63,8 +93,8 @@ class Receipt(BaseModel):
 class Health(BaseModel):
     status: Literal["ok", "degraded"]
     model: str
-    version: int
-    age_days: float
+    version: int | None
+    age_days: float | None
     problems: list[str]
 
 

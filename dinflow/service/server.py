@@ -53,13 +53,14 @@ def serve(
         _log_to_the_terminal()
         follower, stop = Follower(Registry(settings, policy)), Event()
         app = create_app(Recommender(follower), token, str(address))
-        Thread(target=follower.follow, args=[stop], daemon=True).start()
+        for follow in (follower.follow, follower.follow_logs):
+            Thread(target=follow, args=[stop], daemon=True).start()
         _allow_open_files()
         options: dict[str, Any] = {"log_level": "warning", "access_log": False, "limit_concurrency": MAX_CONNECTIONS}
         config = uvicorn.Config(app, http=TimedProtocol, ws="none", **options)
         listener.listen(config.backlog)
         shown = f"[{address}]" if address.version == 6 else address
-        say(f"Serving {follower.model.version} at http://{shown}:{port}; /docs describes it. Ready. Ctrl-C stops.")
+        say(f"Serving {follower.serving} at http://{shown}:{port}; /docs describes it. Ready. Ctrl-C stops.")
         if not clicks_are_positives(settings):
             logging.getLogger("dinflow.service").warning(NOT_CLICKS)
         try:

@@ -33,8 +33,9 @@ def history_at(behaviours: Iterable[Behaviour], time: int, limits: Samples) -> l
     return sorted(taken[: limits.history] + passed[: limits.passed_history])
 
 
-def taken_items(history: list[Behaviour]) -> list[str]:
-    return [each.item for each in history if each.label]
+def taken_columns(history: list[Behaviour]) -> tuple[list[str], list[int]]:
+    """The items and the times of its positives."""
+    return [each.item for each in history if each.label], [each.time for each in history if each.label]
 
 
 def history_columns(history: list[Behaviour]) -> dict[str, list[Any]]:

@@ -2,6 +2,10 @@
 
 import numpy as np
 
+from dinflow.signals.values import NAMES
+
+SIGNALS = "signals"
+"""The registered model's input that takes a request's signals, if it has learned from them."""
 # The best of hundreds of noisy odds are the luckiest too, and they hold each item's past trend. So they count less.
 TRUST = 0.25
 
@@ -11,6 +15,16 @@ def top_k(scores: np.ndarray, count: int) -> np.ndarray:
     return np.argsort(-scores, kind="stable")[..., :count]
 
 
-def with_popularity(scores: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    """Put popularity back into the scores of a model that was trained against equally popular negatives."""
-    return np.asarray((scores / np.maximum(1 - scores, 1e-7)) ** TRUST * shares)
+def packed(values: np.ndarray) -> bytes:
+    """Signals as a model takes them. MLflow would check a list number by number."""
+    return values.astype("<f4").tobytes()
+
+
+def shares(values: np.ndarray) -> np.ndarray:
+    """Each candidate's share of the recent positives."""
+    return values[:, NAMES.index("share")]
+
+
+def with_popularity(scores: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Put popularity back into the scores of a version without signals, whose negatives were equally popular."""
+    return np.asarray((scores / np.maximum(1 - scores, 1e-7)) ** TRUST * shares(values))

@@ -1,12 +1,16 @@
 """Give impressions their labels from separate clicks, and count once what both the service and the site logged."""
 
+from functools import reduce
+from operator import or_
+
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
 from dinflow.jobs.ingest.monitors import UNANSWERED, mark_unanswered
 from dinflow.jobs.ingest.reexports import mark_reexported, overlapping_days
-from dinflow.jobs.spark.event_columns import CLICK, NEVER, SERVED, is_within, mark_duplicates
+from dinflow.jobs.spark.event_columns import CLICK, POSTED, SERVED, is_within, mark_duplicates
 from dinflow.lake.feedback import CLOCK_SKEW_MS, clicks_are_positives
+from dinflow.lake.manifest import NEVER
 from dinflow.settings import Settings
 
 WHOLE = Window.unboundedPreceding, Window.unboundedFollowing
@@ -19,13 +23,18 @@ def label_and_deduplicate(rows: DataFrame, settings: Settings, served: bool) -> 
     Also adds UNANSWERED, which is not stored.
     """
     window, role, shared_days = settings.events.attribution_ms, F.col("role"), overlapping_days(rows)
-    if settings.clicks and clicks_are_positives(settings):
-        rows = attribute(rows, window)
-    elif settings.clicks or served:
-        # The service's rows are hashed by their request alone, which tells its clicks from those of a table.
-        is_feedback = role.isNotNull() & (F.col("row_hash") == F.xxhash64("request"))
-        own = attribute(rows.where(~is_feedback), window) if settings.clicks else rows.where(~is_feedback)
-        rows = own.unionByName(attribute(rows.where(is_feedback), window))
+    # The service's rows are hashed by their request alone, which tells its clicks from those of a table.
+    is_feedback = role.isNotNull() & (F.col("row_hash") == F.xxhash64("request"))
+    if settings.clicks:
+        # A posted event comes with its label.
+        awaits_clicks = ~role.eqNullSafe(POSTED)
+        groups = [awaits_clicks] if clicks_are_positives(settings) else [awaits_clicks & ~is_feedback, is_feedback]
+    else:
+        groups = [is_feedback] * served
+    if groups:
+        labelled = [attribute(rows.where(group), window) for group in groups]
+        others = [rows.where(~reduce(or_, groups))] * served
+        rows = reduce(lambda one, other: one.unionByName(other), [*others, *labelled])
     rows = mark_duplicates(rows)
     if shared_days:
         rows = mark_reexported(rows, shared_days)
@@ -33,14 +42,26 @@ def label_and_deduplicate(rows: DataFrame, settings: Settings, served: bool) -> 
     rows = rows.withColumns({"duplicate": F.col("duplicate") | unused, UNANSWERED: F.lit(False)})
     anonymous = F.col("user_id").isin(settings.events.anonymous)
     if served:
-        rows = mark_logged_twice(mark_unanswered(rows, anonymous), window, anonymous)
+        rows = mark_logged_twice(mark_unanswered(mark_posted_copies(rows, settings), anonymous), window, anonymous)
     return rows.withColumn("known", F.when(anonymous, NEVER).otherwise(F.col("known")))
 
 
 def is_unused_impression(settings: Settings) -> Column:
     """Whether a served row is no event: unclicked in a log of positives, or any in a log of purchases."""
     in_vain = (F.col("label") == 0) & F.lit(settings.sampled)
-    return F.col("role").eqNullSafe(SERVED) & (in_vain | F.lit(not clicks_are_positives(settings)))
+    is_served, is_posted = (F.col("role").eqNullSafe(role) for role in (SERVED, POSTED))
+    return (is_served & (in_vain | F.lit(not clicks_are_positives(settings)))) | (is_posted & in_vain)
+
+
+def mark_posted_copies(rows: DataFrame, settings: Settings) -> DataFrame:
+    """Mark the posted events that the site's files have too, perhaps with their milliseconds cut off.
+
+    With a table of clicks the files decide the label, and a click may be posted at its own, later time.
+    """
+    in_files, second = F.col("role").isNull(), F.floor(F.col("time") / 1000)
+    alike: list[list[Column | str]] = [[second], ["request"]] if settings.clicks else [[second, "label"]]
+    found = (F.bool_or(in_files).over(Window.partitionBy("user_id", "item_id", *keys)) for keys in alike)
+    return rows.withColumn("duplicate", F.col("duplicate") | (F.col("role").eqNullSafe(POSTED) & reduce(or_, found)))
 
 
 def attribute(rows: DataFrame, window: int) -> DataFrame:
@@ -64,7 +85,7 @@ def mark_logged_twice(rows: DataFrame, window: int, anonymous: Column) -> DataFr
     Of a pair the site's row stands, unless only the service's has the click.
     """
     live, label = ~F.col("duplicate"), F.col("label")
-    served, own = live & F.col("role").eqNullSafe(SERVED), live & F.col("role").isNull()
+    served, own = live & F.col("role").eqNullSafe(SERVED), live & (F.coalesce("role", F.lit(POSTED)) == POSTED)
     group = Window.partitionBy("user_id", "item_id", "by_request", "by_time")
 
     def count(side: Column, value: int) -> Column:

@@ -15,10 +15,10 @@ from dinflow.jobs.maintenance.find_source import find_source
 from dinflow.jobs.plan import freshness
 from dinflow.jobs.plan.source_names import source_name
 from dinflow.jobs.samples.job import extend_samples
-from dinflow.jobs.spark.event_columns import NEVER, is_within
+from dinflow.jobs.spark.event_columns import is_within
 from dinflow.jobs.spark.event_store import count_rows, read_events
 from dinflow.jobs.spark.paths import read_folders
-from dinflow.lake.manifest import FileChange, Manifest
+from dinflow.lake.manifest import NEVER, FileChange, Manifest
 from dinflow.lake.storage import Lake
 from dinflow.settings import Settings
 

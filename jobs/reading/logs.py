@@ -10,14 +10,15 @@ from dinflow.jobs.reading import values
 from dinflow.jobs.reading.events import needed_columns, parse_events
 from dinflow.jobs.reading.files.tables import read_table
 from dinflow.jobs.reading.float_ids import respelled_ids
-from dinflow.jobs.spark.event_columns import CLICK, SERVED, day_of_time
+from dinflow.jobs.spark.event_columns import CLICK, POSTED, SERVED, day_of_time
 from dinflow.jobs.spark.paths import literal
 from dinflow.lake.input_files import SourceFile
 from dinflow.settings import Settings
 from dinflow.settings.data import Clicks, Events
 
 FEEDBACK = (
-    "request string, time long, user string, items array<string>, context map<string,string>, clicked array<string>"
+    "request string, time long, user string, items array<string>, context map<string,string>, clicked array<string>, "
+    "item string, label int"
 )
 
 
@@ -56,19 +57,19 @@ def _clicks(spark: SparkSession, files: list[SourceFile], clicks: Clicks, settin
 def _feedback(spark: SparkSession, files: list[SourceFile], settings: Settings) -> DataFrame:
     """Parse the service's log. A line that is cut short was never acknowledged, or is read next time."""
     lines = spark.read.json([literal(file.location) for file in files], schema=FEEDBACK, mode="DROPMALFORMED")
-    rows = lines.select(
-        "*", F.col("_metadata.file_path").alias("file"), F.explode(F.coalesce("items", "clicked")).alias("item_id")
-    )
+    is_posted = F.col("item").isNotNull()
+    items = F.coalesce("items", "clicked", F.when(is_posted, F.array("item")))
+    rows = lines.select("*", F.col("_metadata.file_path").alias("file"), F.explode(items).alias("item_id"))
     context = (values.feature(F.col("context")[name], kind) for name, kind in settings.events.context.items())
     return rows.select(
         F.coalesce("user", "request").alias("user_id"),
         "item_id",
         "time",
-        F.lit(0).alias("label"),
+        F.coalesce("label", F.lit(0)).alias("label"),
         "request",
         *(column.alias(f"context_{position}") for position, column in enumerate(context)),
         day_of_time(F.col("time"), settings.day_lead).alias("day"),
-        F.xxhash64("request").alias("row_hash"),
-        F.when(F.col("user").isNull(), CLICK).otherwise(SERVED).alias("role"),
+        F.when(is_posted, F.xxhash64("label")).otherwise(F.xxhash64("request")).alias("row_hash"),
+        F.when(is_posted, POSTED).when(F.col("user").isNull(), CLICK).otherwise(SERVED).alias("role"),
         "file",
     )

@@ -25,7 +25,9 @@ from dinflow.lake.storage import Lake
 from dinflow.registry.artifacts import fetched
 from dinflow.registry.versions import Registry, Version
 from dinflow.settings import Settings
-from dinflow.signals.candidates import CandidateSource, candidate_source
+from dinflow.signals.replay import signals_at
+from dinflow.signals.rules import most_popular, strongest_rule
+from dinflow.signals.state import Signals
 
 DAY = timedelta(days=1)
 TASKS_A_CORE = 8  # so that no core waits long for the last task, and a lost worker costs little
@@ -41,13 +43,16 @@ class BatchRecommender:
         self._lake = Lake.of(self._settings)
         self._manifest = self._lake.manifest()
 
-    def run(self, champion: Version, day: date, top: int, out: Path) -> dict[str, Any]:
+    def run(self, champion: Version | None, day: date, top: int, out: Path) -> dict[str, Any]:
+        """With no champion, the strongest simple rule makes the lists."""
         settings, started = self._settings, time.perf_counter()
         with job(self._spark, settings), TemporaryDirectory() as scratch:
-            source = self._source(day)
+            signals, version = self._signals(day), champion and champion.version
+            rule = None if champion else strongest_rule(signals, settings.sampled, signals.list_life // 2)
             ranking = Ranking(
-                model_archive=self._ship(champion, Path(scratch)),
-                source=self._spark.sparkContext.broadcast(source),
+                model_archive=self._ship(champion, Path(scratch)) if champion else None,
+                rule=rule,
+                signals=self._spark.sparkContext.broadcast(signals),
                 time=day_end(day, settings.timezone),
                 candidates=max(settings.recommend.candidates, top),
                 top=top,
@@ -61,13 +66,14 @@ class BatchRecommender:
             spread = requests.repartition(TASKS_A_CORE * self._spark.sparkContext.defaultParallelism, "user_id")
             lists = spread.mapInArrow(ranking.__call__, from_arrow_schema(SCHEMA))
             out.parent.mkdir(parents=True, exist_ok=True)
-            rows = write_one_file(lists.withColumn("version", F.lit(champion.version)), self._lake, out)
+            rows = write_one_file(lists.withColumn("version", F.lit(version).cast("int")), self._lake, out)
             figures = {"rows": rows, "users": active.count(), "seconds": round(time.perf_counter() - started, 1)}
             # In daily use the following day is still to come, so each run judges the lists of the day before too.
-            judged = [self._judge(day - DAY, default_out(settings, day - DAY)), self._judge(day, out, source)]
-        report = {"day": str(day), "version": champion.version, "out": str(out)}
+            judged = [self._judge(day - DAY, default_out(settings, day - DAY)), self._judge(day, out, signals)]
+        report = {"day": str(day), "version": version, "rule": rule, "out": str(out)}
         with mlflow.start_run(
-            run_name=f"recommend {day}", tags={name: str(report[name]) for name in ("day", "version")}
+            run_name=f"recommend {day}",
+            tags={name: str(report[name]) for name in ("day", "version", "rule") if report[name]},
         ):
             mlflow.log_metrics(figures)
         return report | figures | {"evaluations": [each for each in judged if each]}
@@ -80,7 +86,7 @@ class BatchRecommender:
         self._spark.sparkContext.addArchive(archive)
         return Path(archive).name
 
-    def _judge(self, day: date, file: Path, source: CandidateSource | None = None) -> dict[str, Any] | None:
+    def _judge(self, day: date, file: Path, signals: Signals | None = None) -> dict[str, Any] | None:
         """Score a day's lists on the next day. None without either, or if their model had learned that day."""
         if not file.exists() or day + DAY not in self._manifest.days or not pq.read_metadata(file).num_rows:
             return None
@@ -94,7 +100,7 @@ class BatchRecommender:
             users = taken.select("user_id").distinct()
             if not (count := users.count()):
                 return None
-            popular = (source or self._source(day)).popular(self._settings.recommend.candidates)
+            popular = most_popular(signals or self._signals(day), self._settings.recommend.candidates)
             as_long = F.col("rank") <= lists.select(F.max("rank")).collect()[0][0]
             baseline = hit_quality(popular_lists(users, popular, self._excluded(day)).where(as_long), taken)
             figures = hit_quality(lists, taken) | {f"popular_{name}": value for name, value in baseline.items()}
@@ -102,8 +108,8 @@ class BatchRecommender:
             mlflow.log_metrics(figures | {"users": count})
         return {"day": str(day), "version": number, "users": count} | figures
 
-    def _source(self, day: date) -> CandidateSource:
-        return candidate_source(self._lake, self._manifest, self._settings, day)
+    def _signals(self, day: date) -> Signals:
+        return signals_at(self._settings, self._manifest, day_end(day, self._settings.timezone))
 
     def _excluded(self, day: date) -> DataFrame:
         taken = self._events(date.min, day).where((F.col("label") == 1) & F.lit(self._settings.recommend.exclude_taken))

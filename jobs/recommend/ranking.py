@@ -13,11 +13,14 @@ from pyspark import Broadcast, SparkFiles
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from dinflow.core.arrays import id_hashes
 from dinflow.core.garbage_collection import collect_rarely
+from dinflow.registry.artifacts import input_names
 from dinflow.settings.data import Samples
-from dinflow.signals.candidates import CandidateSource
-from dinflow.signals.history import Behaviour, history_at, history_columns, taken_items
-from dinflow.signals.top_k import top_k, with_popularity
+from dinflow.signals.history import Behaviour, history_at, history_columns, taken_columns
+from dinflow.signals.rules import RULES
+from dinflow.signals.state import Signals
+from dinflow.signals.top_k import SIGNALS, packed, top_k, with_popularity
 
 SCHEMA = pa.schema({"user_id": pa.string(), "item_id": pa.string(), "rank": pa.int32(), "score": pa.float64()})
 REQUESTS_AT_ONCE = 256
@@ -25,8 +28,10 @@ REQUESTS_AT_ONCE = 256
 
 @dataclass(frozen=True)
 class Ranking:
-    model_archive: str
-    source: Broadcast[CandidateSource]
+    model_archive: str | None
+    rule: str | None
+    """What ranks if there is no model."""
+    signals: Broadcast[Signals]
     time: int
     candidates: int
     top: int
@@ -40,23 +45,32 @@ class Ranking:
                 yield self._rank(batch.slice(start, REQUESTS_AT_ONCE).to_pylist())
 
     def _rank(self, users: list[dict[str, Any]]) -> pa.RecordBatch:
-        requests, shares = [], []
+        signals, requests, values = self.signals.value, [], []
+        used_until = self.time + signals.list_life
         for user in users:
             behaviours = map(Behaviour, *(user[field] or () for field in Behaviour._fields), strict=True)
             history = history_at(behaviours, self.time, self.limits)
-            items, own = self.source.value.gather(taken_items(history), user["excluded"] or (), self.candidates)
+            moment = signals.at(user["user_id"], *taken_columns(history), used_until)
+            items, own = moment.retrieved(self.candidates, np.sort(id_hashes(user["excluded"] or ())), self.top)
             requests.append({"user_id": user["user_id"], "candidates": items, **history_columns(history)})
-            shares.append(own)
-        answers = _model(self.model_archive).predict(pd.DataFrame(requests).assign(time=self.time))["scores"]
+            values.append(own)
         columns: list[list[Any]] = [[], [], [], []]
-        for user, answer, own in zip(requests, answers, shares, strict=True):
-            scores = with_popularity(np.array(answer), own) if self.sampled else np.array(answer)
+        for user, scores in zip(requests, self._scores(pd.DataFrame(requests), values), strict=True):
             best = top_k(scores, self.top).tolist()
             items = [user["candidates"][place] for place in best]
             rows = [user["user_id"]] * len(best), items, range(1, 1 + len(best)), scores[best].tolist()
-            for column, values in zip(columns, rows, strict=True):
-                column += values
+            for column, more in zip(columns, rows, strict=True):
+                column += more
         return pa.record_batch(columns, SCHEMA)
+
+    def _scores(self, requests: pd.DataFrame, values: list[np.ndarray]) -> Iterable[np.ndarray]:
+        if self.model_archive is None:
+            return map(RULES[self.rule or ""], values)
+        model, requests = _model(self.model_archive), requests.assign(time=self.time)
+        if SIGNALS in input_names(model):
+            return map(np.array, model.predict(requests.assign(**{SIGNALS: [*map(packed, values)]}))["scores"])
+        scores = map(np.array, model.predict(requests)["scores"])
+        return map(with_popularity, scores, values, strict=True) if self.sampled else scores
 
 
 @cache

@@ -5,7 +5,7 @@ from typing import Any
 from pyspark.sql import Column, DataFrame, Window, WindowSpec
 from pyspark.sql import functions as F
 
-from dinflow.jobs.spark.event_columns import NEVER
+from dinflow.lake.manifest import NEVER
 from dinflow.settings.data import Samples
 
 BEHAVIOUR = ["user_id", "item_id", "time", "label"]

@@ -5,9 +5,9 @@ from datetime import date
 from pyspark.sql import DataFrame, SparkSession, Window
 from pyspark.sql import functions as F
 
-from dinflow.jobs.spark.event_columns import NEVER, is_sample
+from dinflow.jobs.spark.event_columns import is_sample
 from dinflow.jobs.spark.event_store import events_between
-from dinflow.lake.manifest import Manifest, Traffic
+from dinflow.lake.manifest import NEVER, Manifest, Traffic
 from dinflow.lake.storage import Lake
 from dinflow.settings import Settings
 

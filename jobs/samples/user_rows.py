@@ -6,7 +6,8 @@ from pyspark.sql import functions as F
 from dinflow.core.days import HOUR_MS
 from dinflow.jobs.samples.negatives import with_draws, without
 from dinflow.jobs.samples.sequences import history, sequence, with_history_ends
-from dinflow.jobs.spark.event_columns import NEVER, context_columns
+from dinflow.jobs.spark.event_columns import context_columns
+from dinflow.lake.manifest import NEVER
 from dinflow.settings.data import Samples
 
 

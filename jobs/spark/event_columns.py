@@ -10,9 +10,7 @@ from dinflow.jobs.spark.zones import on_session_clock
 from dinflow.settings import Settings
 
 # Values of `role`, which is null in the rows of `events.path`.
-CLICK, SERVED = "click", "served"
-NEVER = 2**62
-"""The time at which an anonymous user's events enter a history."""
+CLICK, SERVED, POSTED = "click", "served", "posted"
 
 
 def context_columns(events: DataFrame) -> list[str]:

@@ -14,10 +14,14 @@ import pytest
 from dinflow.core.days import DAY_MS, day_end
 from dinflow.registry.versions import Registry
 from dinflow.settings import load_settings
+from dinflow.signals.history import Behaviour, history_at, history_columns, taken_columns
+from dinflow.signals.top_k import packed
 from tests.cli.test_app import dinflow
+from tests.machine import eventually
 from tests.pipeline.project import DAYS, SETTINGS, report, write_project
 from tests.registry.store import add_version, move_in_mlflow
 from tests.service.running import serving
+from tests.signals.logs import signals_of
 
 pytestmark = pytest.mark.slow
 USER, KEEN, ITEMS = "user-0007", "keen", [f"item-{n:04}" for n in range(100)]
@@ -33,7 +37,6 @@ def config(tmp_path_factory):
 
     config = write_project(tmp_path_factory.mktemp("shop"), stock)
     config.write_text(SETTINGS.replace("category: category", "category: category, available: stock > 0"))
-    assert "has no champion" in dinflow("recommend", "--config", config).stderr
     report(config, "run", "--from", DAYS[3], "--day", DAYS[4])
     return config
 
@@ -44,14 +47,20 @@ def service(config):
         yield service
 
 
-def expected_scores(config, user, candidates, time, clicks=(), **more):
-    events = pd.read_csv(config.with_name("events.csv")).sort_values(["time_ms", "item_id"])
-    past = events[(events.user_id == user) & (events.time_ms < day_end(DAYS[4], "UTC"))]
-    rows = [*past[["item_id", "time_ms", "clicked"]].to_numpy().tolist(), *([item, time, 1] for item in clicks)]
-    history = {f"history_{name}": [row[n] for row in rows] for n, name in enumerate(("items", "times", "labels"))}
-    Registry(load_settings(config))
-    request = {"user_id": user, "candidates": candidates, "time": time} | history | more
-    return mlflow.pyfunc.load_model("models:/shop-ranker@champion").predict(pd.DataFrame([request]))["scores"][0]
+def expected_scores(config, user, candidates, time, clicks=(), batch=False, **more):
+    """Of the registered model, with a history and signals that are made here from the log."""
+    events, end = pd.read_csv(config.with_name("events.csv")), day_end(DAYS[4], "UTC")
+    past = events[events.time_ms < end].sort_values(["time_ms", "item_id"])
+    rows = [
+        *past[["user_id", "item_id", "time_ms", "clicked"]].to_numpy().tolist(),
+        *([user, item, time - 1, 1] for item in clicks),
+    ]
+    own = (Behaviour(moment, item, label) for owner, item, moment, label in rows if owner == user)
+    history, signals = history_at(own, time, Registry(load_settings(config)).settings.samples), signals_of(rows)
+    values = signals.at(user, *taken_columns(history), time + batch * signals.list_life).given(candidates).values
+    request = {"user_id": user, "candidates": candidates, "time": time, "signals": packed(values)}
+    requests = pd.DataFrame([request | history_columns(history) | more])
+    return mlflow.pyfunc.load_model("models:/shop-ranker@champion").predict(requests)["scores"][0]
 
 
 def test_batch_lists_are_the_champions_best_of_what_is_left(config, tmp_path):
@@ -63,7 +72,7 @@ def test_batch_lists_are_the_champions_best_of_what_is_left(config, tmp_path):
     assert set(lists.version) == {outcome["version"]} == {2}
     clicked = events[events.clicked == 1]
     left = sorted(set(clicked.item_id) - set(ITEMS[::10]) - set(clicked.item_id[clicked.user_id == USER]))
-    best = pd.Series(expected_scores(config, USER, left, day_end(DAYS[4], "UTC")), left).nlargest(12)
+    best = pd.Series(expected_scores(config, USER, left, day_end(DAYS[4], "UTC"), batch=True), left).nlargest(12)
     own = lists[lists.user_id == USER]
     assert (list(own.item_id), list(own.score)) == (list(best.index), pytest.approx(list(best), abs=1e-5))
     (judged,) = outcome["evaluations"]
@@ -226,5 +235,5 @@ def test_a_user_who_is_forgotten_while_it_runs_is_neither_served_from_nor_logged
     assert scores(USER) != pytest.approx(scores("stranger"), abs=1e-4)
     config.with_name("users.txt").write_text(USER)
     report(config, "forget", "--users", config.with_name("users.txt"))
-    assert scores(USER) == pytest.approx(scores("stranger"), abs=1e-4)
+    assert eventually(lambda: scores(USER) == pytest.approx(scores("stranger"), abs=1e-4), 10)
     assert not any(USER in file.read_text() for file in config.parent.glob(".dinflow/feedback/*"))

@@ -3,7 +3,7 @@ import pytest
 from dinflow.core.days import HOUR_MS
 from dinflow.lake.feedback import ClickRecord, Impression
 from dinflow.service import recent
-from dinflow.service.feedback_log import FeedbackLog
+from dinflow.service.feedback_log import FeedbackLog, LogReader
 from dinflow.settings import Settings
 
 NOW = 480_000 * HOUR_MS
@@ -15,13 +15,17 @@ def show(log, time, user="ann", items=("a", "b\n", "影片")):
     )
 
 
+def records(files):
+    return [record for _, some in LogReader({}).new_records(files) for _, record in some]
+
+
 def test_another_process_finds_each_request_and_no_forged_one(tmp_path):
     log = FeedbackLog(tmp_path)
     shown = [show(log, NOW + n * HOUR_MS // 2) for n in range(4)]
     log.add_clicks(clicks := ClickRecord(request=shown[1].request, time=NOW + 2 * HOUR_MS, clicked=["a"]))
     later = FeedbackLog(tmp_path)
     assert [later.impression(each.request) for each in shown] == shown
-    assert list(later.since(NOW + HOUR_MS + 5)) == [*shown[2:], clicks]
+    assert records(later.files(NOW + HOUR_MS + 5)) == [*shown[2:], clicks]
     file, offset, secret = shown[1].request.rsplit("-", 2)
     forged = [
         f"{file}-0-{secret}",
@@ -44,7 +48,7 @@ def test_a_full_disk_fails_one_request_and_spoils_no_other(tmp_path):
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     second = show(log, NOW)
-    assert sorted(each.request for each in log.since(NOW)) == sorted([first.request, second.request])
+    assert sorted(each.request for each in records(log.files())) == sorted([first.request, second.request])
 
 
 def test_recent_behaviours_count_once_and_are_bounded(tmp_path, monkeypatch):

@@ -9,8 +9,7 @@ import pytest
 from dinflow.core.days import HOUR_MS, day_start
 from dinflow.lake.feedback import ClickRecord, Impression
 from dinflow.service.feedback_log import FeedbackLog
-from dinflow.service.lake_view import LakeView
-from dinflow.service.recent import RecentBehaviours
+from dinflow.service.live import LiveState
 from dinflow.signals.history import Behaviour, behaviour_of, history_at, history_columns
 from dinflow.simulator.settings import site_settings
 from dinflow.simulator.site import Visits
@@ -47,15 +46,16 @@ BEHAVIOURS = LABELLED + [
 
 def serve(project):
     """Log the service's lists and clicks in order of time, and pause before each list."""
-    log, recent, waiting = FeedbackLog(project.settings.feedback_folder), RecentBehaviours(project.settings), []
+    log, waiting = FeedbackLog(project.settings.feedback_folder), []
+    live = LiveState(project.settings, project.lake.manifest())
     for time, shown in [*SERVED, (SECOND_DAY + 4 * HOUR_MS, {})]:
         for impression, item, click in sorted((each for each in waiting if each[2] < time), key=lambda each: each[2]):
             log.add_clicks(ClickRecord(request=impression.request, time=click, clicked=[item]))
-            recent.clicked(impression, [item], click)
             waiting.remove((impression, item, click))
-        yield time, recent
+        live.catch_up(log.files())
+        yield time, live
         fields = {"time": time, "user": "0", "items": list(shown), "model": "m"}
-        recent.shown(impression := log.add_impression(time, lambda name, own=fields: Impression(request=name, **own)))
+        impression = log.add_impression(time, lambda name, own=fields: Impression(request=name, **own))
         waiting += [(impression, item, click) for item, click in shown.items() if click]
 
 
@@ -64,8 +64,7 @@ def project(spark, tmp_path_factory):
     project = Project(spark, tmp_path_factory.mktemp("history"), {"label": "click"}, samples=LIMITS)
     project.write("log.csv", pd.DataFrame(LABELLED, columns=["time", "item", "click"]).assign(user="0"))
     project.build(DAYS[0])
-    first_day = LakeView(project.settings, project.lake.manifest())
-    project.live = {time: first_day.history("0", time, recent.of("0")) for time, recent in serve(project)}
+    project.live = {time: live.history("0", time)[0] for time, live in serve(project)}
     project.build(DAYS[1])
     return project
 
@@ -91,8 +90,8 @@ def test_sparks_samples_and_the_gates_requests(project):
 
 def test_the_service_from_its_own_log_and_from_the_lake(project):
     assert project.live == {time: expected(project, time) for time in project.live}
-    later, view = SECOND_DAY + 25 * HOUR_MS, LakeView(project.settings, project.lake.manifest())
-    assert view.history("0", later, []) == expected(project, later)
+    later, view = SECOND_DAY + 25 * HOUR_MS, LiveState(project.settings, project.lake.manifest())
+    assert view.history("0", later)[0] == expected(project, later)
 
 
 def test_the_simulator(project):

@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from dinflow.core.arrays import runs
 from dinflow.training.data.blocks import Block
-from dinflow.training.data.requests import Histories, runs
+from dinflow.training.data.requests import Histories
 
 Array = Any  # a NumPy array on the way in, a tensor inside the graph
 

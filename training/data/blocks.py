@@ -5,8 +5,9 @@ from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
+from dinflow.core.arrays import runs
 from dinflow.training.data.features import PADDING, Features, columns
-from dinflow.training.data.requests import Histories, Requests, runs
+from dinflow.training.data.requests import Histories, Requests
 
 BLOCK_REQUESTS = 250_000
 
@@ -23,7 +24,7 @@ class Block:
     histories: tuple[Histories, ...]
 
     def take(self, requests: np.ndarray) -> Block:
-        kinds = (replace(kind, starts=kind.starts[requests], lengths=kind.lengths[requests]) for kind in self.histories)
+        kinds = (kind.take(requests) for kind in self.histories)
         return Block(**{name: getattr(self, name)[requests] for name in _ARRAYS}, histories=tuple(kinds))
 
 
@@ -33,7 +34,7 @@ _ARRAYS = [field.name for field in fields(Block) if field.type is np.ndarray]
 def blocks(chunks: Iterable[Requests], features: Features) -> Iterator[Block]:
     waiting: list[Block] = []
     for chunk in chunks:
-        waiting.append(_encode(chunk, features))
+        waiting.append(encode(chunk, features, features.candidates))
         if sum(len(part.times) for part in waiting) >= BLOCK_REQUESTS:
             yield joined(waiting)
             waiting = []
@@ -41,8 +42,9 @@ def blocks(chunks: Iterable[Requests], features: Features) -> Iterator[Block]:
         yield joined(waiting)
 
 
-def _encode(chunk: Requests, features: Features) -> Block:
-    count, width, items = len(chunk.times), features.candidates, features.items.index
+def encode(chunk: Requests, features: Features, width: int) -> Block:
+    """`width` is the most candidates that a request may have."""
+    count, items = len(chunk.times), features.items.index
     candidates = np.full((count, width), PADDING, np.int32)
     candidates[:, 0] = items.encode(chunk.items)
     drawn = chunk.negatives.value_lengths().to_numpy()

@@ -9,11 +9,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from sklearn.preprocessing import StandardScaler
 
+from dinflow.core.arrays import runs
 from dinflow.settings import Settings
 from dinflow.settings.data import Users
 from dinflow.training.data.dated_tables import DatedTable
 from dinflow.training.data.id_counts import IdCounts, observe
-from dinflow.training.data.requests import runs
 from dinflow.training.data.statistics import STATISTICS, ItemStatistics
 from dinflow.training.data.vocabulary import Vocabulary
 

@@ -7,10 +7,12 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from dinflow.core.arrays import runs
 from dinflow.core.days import HOUR_MS
 from dinflow.lake.manifest import MIN_LOOK_BACK
+from dinflow.settings import Settings
 from dinflow.signals.item_counts import ALL_ITEMS, smoothed
-from dinflow.training.data.requests import Requests, read_requests, request_starts, runs
+from dinflow.training.data.requests import Requests, read_requests, request_starts
 from dinflow.training.data.statistics import ItemStatistics
 from dinflow.training.data.vocabulary import Vocabulary
 from dinflow.training.data.window import DayWindow, ReplayWindow, Span, Window
@@ -36,9 +38,7 @@ class GateRows:
 
 def gate_rows(window: Window) -> GateRows:
     requests, labels = read_rows(window, window.split.gate)
-    users, times, sizes = requests["user_id"], requests["time"], requests["candidates"].map(len)
-    # An anonymous request counts as a user of its own, or the bootstrap would draw all as one.
-    users = users.mask(users.isin(window.settings.events.anonymous), users + "\0" + times.astype(str))
+    users, times, sizes = bootstrap_users(requests, window.settings), requests["time"], requests["candidates"].map(len)
     items = pa.array(requests["candidates"], pa.list_(pa.string())).flatten()
     seen, mean_rate = _counts_before_gate(window, items)
     popularity = seen[1] if window.settings.sampled else smoothed(seen, mean_rate)
@@ -49,6 +49,12 @@ def gate_rows(window: Window) -> GateRows:
         requests = requests.iloc[starts].reset_index(drop=True).assign(candidates=[*map(list, candidates)])
     users, times = (np.repeat(each.to_numpy(), sizes) for each in (users, times))
     return GateRows(requests, labels, users, times, popularity, seen[0] == 0)
+
+
+def bootstrap_users(requests: pd.DataFrame, settings: Settings) -> pd.Series:
+    """An anonymous request counts as a user of its own, or the bootstrap would draw all as one."""
+    users = requests["user_id"]
+    return users.mask(users.isin(settings.events.anonymous), users + "\0" + requests["time"].astype(str))
 
 
 def _counts_before_gate(window: Window, ids: pa.Array) -> tuple[np.ndarray, np.ndarray]:
@@ -83,7 +89,7 @@ def read_rows(window: Window, span: Span, wanted: np.ndarray | None = None) -> t
         kept = np.arange(count) if wanted is None else np.flatnonzero(wanted[passed : passed + count])
         passed += count
         if len(kept):
-            frames.append(_as_frame(chunk, kept, list(window.settings.events.context)))
+            frames.append(as_frame(chunk, kept, list(window.settings.events.context)))
             logged.append(chunk.labels[kept])
     requests = pd.concat(frames, ignore_index=True)
     sizes = requests["candidates"].map(len).to_numpy()
@@ -92,7 +98,7 @@ def read_rows(window: Window, span: Span, wanted: np.ndarray | None = None) -> t
     return requests, labels
 
 
-def _as_frame(chunk: Requests, kept: np.ndarray, context: list[str]) -> pd.DataFrame:
+def as_frame(chunk: Requests, kept: np.ndarray, context: list[str]) -> pd.DataFrame:
     pairs = zip(chunk.items.take(kept).to_pylist(), chunk.negatives.take(kept).to_pylist(), strict=True)
     columns = zip(context, chunk.context, strict=True)
     return pd.DataFrame(

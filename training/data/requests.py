@@ -18,6 +18,9 @@ class Histories:
     starts: np.ndarray
     lengths: np.ndarray
 
+    def take(self, requests: np.ndarray) -> Histories:
+        return Histories(self.items, self.times, self.starts[requests], self.lengths[requests])
+
 
 @dataclass(frozen=True)
 class Requests:
@@ -31,6 +34,11 @@ class Requests:
     context: list[pa.Array]
     taken: Histories
     passed: Histories
+
+    def take(self, rows: np.ndarray) -> Requests:
+        columns = {name: getattr(self, name).take(rows) for name in ("users", "times", "labels", "items", "negatives")}
+        context = [column.take(rows) for column in self.context]
+        return Requests(**columns, context=context, taken=self.taken.take(rows), passed=self.passed.take(rows))
 
 
 def read_requests(window: Window, span: Span) -> Iterator[Requests]:
@@ -52,13 +60,6 @@ def read_requests(window: Window, span: Span) -> Iterator[Requests]:
             taken=_histories(rows["taken"], owners, samples.field("taken_end").to_numpy(), limits.history),
             passed=_histories(rows["passed"], owners, samples.field("passed_end").to_numpy(), limits.passed_history),
         )
-
-
-def runs(starts: np.ndarray, lengths: np.ndarray, step: int = 1) -> np.ndarray:
-    """`start, start + step, ...` for each start and length, end to end."""
-    within = np.arange(lengths.sum()) - np.repeat(np.cumsum(lengths) - lengths, lengths)
-    joined: np.ndarray = np.repeat(starts, lengths) + step * within
-    return joined
 
 
 def _histories(lists: pa.ListArray, owners: np.ndarray, ends: np.ndarray, limit: int) -> Histories:

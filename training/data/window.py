@@ -21,7 +21,7 @@ from dinflow.training.data.vocabulary import Vocabulary
 
 HELD_OUT_SHARE = 0.05
 SMALL_LOG_SHARE = 0.15
-ENOUGH_HELD_OUT = 2_000
+ENOUGH_HELD_OUT, ENOUGH_REQUESTS = 2_000, 400
 MAX_HELD_OUT_CANDIDATES = 50_000
 
 
@@ -51,7 +51,7 @@ class Window:
     def __init__(self, settings: Settings, manifest: Manifest, day: date, folders: list[str], span: Span) -> None:
         self.settings, self.day, self.span, self.folders = settings, day, span, folders
         self.models, self.label = list[str](settings.models), str(day)
-        self.lake, self.forgettings = Lake.of(settings), len(manifest.forgettings)
+        self.lake, self.manifest, self.forgettings = Lake.of(settings), manifest, len(manifest.forgettings)
         self.changed = max((totals.changed for each, totals in manifest.days.items() if each <= day), default=0)
         self.items, self.users = (
             snapshots_seen(snapshots, day, span.start, settings.end_of) if table else []
@@ -79,10 +79,24 @@ class Window:
     def count(self, span: Span) -> int:
         return sum(len(times) for times in self._times(span))
 
+    def count_requests(self, span: Span) -> int:
+        """The lake keeps a request's samples together."""
+        count = 0
+        for rows in self.user_rows(["samples.list.element.time"]):
+            times, users = rows["samples"].flatten().field("time").to_numpy(), rows["samples"].value_parent_indices()
+            count += int((span.holds(times) & (np.diff([times, users], prepend=-1) != 0).any(0)).sum())
+        return count
+
+    @cached_property
+    def request_size(self) -> float:
+        """The mean number of rows that are ordered together. In a log of positives each is a list of its own."""
+        return 1 if self.settings.sampled else max(self.count(self.span) / max(self.count_requests(self.span), 1), 1)
+
     def held_out_size(self) -> int:
         """The rows of a held-out part. That is hours of a big log, and weeks of a sparse one."""
         count = self.count(self.span)
-        wanted = max(HELD_OUT_SHARE * count, min(ENOUGH_HELD_OUT, SMALL_LOG_SHARE * count), 1)
+        enough = max(ENOUGH_HELD_OUT, ENOUGH_REQUESTS * self.request_size)
+        wanted = max(HELD_OUT_SHARE * count, min(enough, SMALL_LOG_SHARE * count), 1)
         return int(min(wanted, MAX_HELD_OUT_CANDIDATES // self.settings.candidates))
 
     def newest(self, count: int, before: int) -> Span:

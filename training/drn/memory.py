@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dinflow.training.data.requests import runs
+from dinflow.core.arrays import runs
 from dinflow.training.drn.network import Choices
 
 

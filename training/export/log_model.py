@@ -14,11 +14,13 @@ from mlflow.types.schema import AnyType, Array
 from dinflow.registry.versions import MODEL_FORMAT
 from dinflow.settings import Settings
 from dinflow.settings.data import CANDIDATE
+from dinflow.signals.top_k import SIGNALS
+from dinflow.signals.values import SIZE
 
 REQUIREMENTS = ("mlflow", "numpy", "pandas", "tensorflow")
 
 
-def log_model(settings: Settings, name: str, save: Callable[[Path], None]) -> str:
+def log_model(settings: Settings, name: str, save: Callable[[Path], None], signals: bool = False) -> str:
     """Log a model and return its URI. `save` writes the SavedModel into a folder."""
     with TemporaryDirectory() as scratch, warnings.catch_warnings():
         # With an example, MLflow would load the model once more, which the gate does anyway.
@@ -29,8 +31,8 @@ def log_model(settings: Settings, name: str, save: Callable[[Path], None]) -> st
             name=name,
             python_model=str(Path(__file__).with_name("pyfunc.py")),
             artifacts={"graph": str(graph)},
-            model_config=model_config(settings),
-            signature=_signature(settings),
+            model_config=model_config(settings, signals),
+            signature=_signature(settings, signals),
             # Named, because inferring them loads the model in another process and adds strays.
             pip_requirements=[f"{package}=={version(package)}" for package in REQUIREMENTS],
             metadata={"dinflow_format": MODEL_FORMAT},
@@ -38,12 +40,13 @@ def log_model(settings: Settings, name: str, save: Callable[[Path], None]) -> st
     return str(logged.model_uri)
 
 
-def model_config(settings: Settings) -> dict[str, object]:
+def model_config(settings: Settings, signals: bool = False) -> dict[str, object]:
     """What `pyfunc.py` must know of the settings."""
     context, items = settings.events.context, settings.items
     described = {CANDIDATE + feature: kind for feature, kind in (items.features if items else {}).items()}
     return {
         "sampled": settings.sampled,
+        "signals": SIZE * signals,
         "categories": [name for name, kind in context.items() if kind == "category"],
         "numbers": [name for name, kind in context.items() if kind == "number"],
         "item_values": [name for name, kind in described.items() if kind == "category"],
@@ -53,7 +56,7 @@ def model_config(settings: Settings) -> dict[str, object]:
     }
 
 
-def _signature(settings: Settings) -> ModelSignature:
+def _signature(settings: Settings, signals: bool) -> ModelSignature:
     types = {"category": DataType.string, "number": DataType.double}
     inputs = [
         ColSpec(DataType.string, "user_id"),
@@ -65,6 +68,7 @@ def _signature(settings: Settings) -> ModelSignature:
         *(ColSpec(types[kind], name, required=False) for name, kind in settings.events.context.items()),
         # In a list of strings MLflow turns a null into the text "None", so `pyfunc.py` checks these itself.
         *(ColSpec(AnyType(), name, required=False) for name in settings.candidate_columns),
+        *[ColSpec(DataType.binary, SIGNALS, required=False)] * signals,
     ]
     outputs = Schema([ColSpec(Array(DataType.double), "scores")])
     return ModelSignature(Schema([*inputs]), outputs, ParamSchema([ParamSpec("explain", DataType.boolean, False)]))

@@ -45,9 +45,10 @@ class RankerModel(PythonModel):
         scores: list[list[float]] = [[] for _ in counts]
         attention: list[list[list[float]]] = [[] for _ in counts]
         for rows in _groups(counts):
-            inputs = self._flat({name: [values[row] for row in rows] for name, values in columns.items()})
+            own = {name: [values[row] for row in rows] for name, values in columns.items()}
+            inputs, signals = self._flat(own), [self._signals(own)] if self._config["signals"] else []
             alone = counts[rows[0]] >= COMPILED_FROM and not explain
-            answer = self._call(self._graph.score_one if alone else self._graph.score_many, inputs)
+            answer = self._call(self._graph.score_one if alone else self._graph.score_many, inputs, *signals)
             for row, values in zip(rows, answer["scores"].numpy().tolist(), strict=True):
                 scores[row] = values[: counts[row]]
             if explain:
@@ -90,6 +91,19 @@ class RankerModel(PythonModel):
                 if not (len(given) == len(columns["candidates"][row]) if _is_list(given) else pd.isna(given)):
                     raise _refusal(row, f"{name} must have one entry for each candidate")
         return columns
+
+    def _signals(self, columns: Columns) -> np.ndarray:
+        """[candidates, signals], and NaN for a request that has none."""
+        size, parts = self._config["signals"], []
+        for row, candidates in enumerate(columns["candidates"]):
+            given = columns["signals"][row] if "signals" in columns else None
+            if not isinstance(given, bytes | bytearray):
+                parts.append(np.full(len(candidates) * size, np.nan, np.float32))
+            elif len(given) == 4 * size * len(candidates):
+                parts.append(np.frombuffer(given, "<f4"))
+            else:
+                raise MlflowException.invalid_parameter_value("`signals` is for dinflow to fill in. Leave it out.")
+        return np.concatenate(parts).reshape(-1, size)
 
     def _flat(self, columns: Columns) -> dict[str, np.ndarray]:
         def joined(name: str, dtype: type) -> np.ndarray:

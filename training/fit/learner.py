@@ -3,11 +3,13 @@
 import math
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 import keras
 import numpy as np
 import tensorflow as tf
+from scipy.special import expit
 
 from dinflow.core.errors import DinflowError
 from dinflow.settings.learning import TrainingSettings
@@ -58,10 +60,13 @@ class Learner:
         self._workers = workers if workers and workers.size > 1 else None
         self.shards = self._workers.size if self._workers else 1 if tf.config.get_visible_devices("GPU") else CPU_SHARDS
         requests = math.ceil(settings.batch_size / features.candidates / self.shards)
-        self.shape, self._scoring_shape = (
-            Shape.fitting(count, id_counts.mean_lengths(), features.history_limits, self.model.recurrent)
-            for count in (requests, SCORED_AT_ONCE // features.candidates)
+        self._shape_for = partial(
+            Shape.fitting,
+            mean_lengths=id_counts.mean_lengths(),
+            limits=features.history_limits,
+            recurrent=self.model.recurrent,
         )
+        self.shape = self._shape_for(requests)
         # The paper's loss is a mean over the batch, and ours a sum.
         decay = settings.regularisation * settings.batch_size
         self.rows = RowAdagrad(self.embedding.table, settings.embedding_learning_rate, features.occurrences, decay)
@@ -74,7 +79,7 @@ class Learner:
         """All other state."""
         self._last = deque[Shard](maxlen=SETTLING_SHARDS)
         self._step = TracedFunction(self._update)
-        self._score = TracedFunction(lambda batch: tf.sigmoid(self.answer(batch).values))
+        self._outputs: dict[tuple[str, int], TracedFunction] = {}
         self._settle = TracedFunction(self._update_moments)
         self._differentiate = tf.function(self._dense_gradients, jit_compile=True, autograph=False)
         self._apply = tf.function(self._update_dense, jit_compile=True, autograph=False)
@@ -110,10 +115,24 @@ class Learner:
 
     def predict(self, block: Block) -> np.ndarray:
         """A probability for each real candidate, request by request."""
-        scores = np.zeros(block.candidates.shape)
-        for chosen, batch, _ in batches(block, self._scoring_shape, np.arange(len(scores))):
-            scores[chosen] = self._score(batch).numpy()[: len(chosen)]
-        return np.extract(block.candidates != PADDING, scores)
+        return np.asarray(expit(self.logits(block)), np.float64)
+
+    def logits(self, block: Block) -> np.ndarray:
+        return self._output(block, "values", SCORED_AT_ONCE)
+
+    def numbers(self, block: Block) -> np.ndarray:
+        """The model's numeric inputs for each real candidate. They depend on no weight."""
+        return self._output(block, "numbers", 4 * SCORED_AT_ONCE)
+
+    def _output(self, block: Block, field: str, candidates: int) -> np.ndarray:
+        count, width = block.candidates.shape
+        if (field, width) not in self._outputs:
+            self._outputs[field, width] = TracedFunction(lambda batch: getattr(self.answer(batch), field))
+        order, parts = [], []
+        for chosen, batch, _ in batches(block, self._shape_for(math.ceil(candidates / width)), np.arange(count)):
+            order.append(chosen)
+            parts.append(self._outputs[field, width](batch).numpy()[: len(chosen)])
+        return np.asarray(np.concatenate(parts)[np.argsort(np.concatenate(order))][block.candidates != PADDING])
 
     def _steps(self, blocks: Iterable[Block]) -> Iterator[list[Shard]]:
         waiting: list[Shard] = []

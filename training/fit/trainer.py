@@ -19,6 +19,7 @@ from dinflow.training.data.statistics import ItemStatistics
 from dinflow.training.data.window import DayWindow, Span
 from dinflow.training.fit.checkpoint import restore_checkpoint, save_checkpoint
 from dinflow.training.fit.learner import Learner
+from dinflow.training.fit.list_trainer import ListTrainer
 from dinflow.training.fit.multi_worker import WorkerGroup
 from dinflow.training.metrics import grouped_auc, quality
 
@@ -38,15 +39,18 @@ class Trainer:
         self.validation = self._held_out("validation", self.split.validation)
         self.gate = self._held_out("gate", self.split.gate)
         self.learner = Learner(model, self.features, self.id_counts, settings.training, workers)
+        self.lists = ListTrainer(window, self.features, self.learner)
         self.span, self._warm = self.split.train, False
 
     def resume(self, checkpoint: Path, trained_until: int) -> None:
         """Start warm, and learn only the rows that the checkpoint has not."""
         restore_checkpoint(self.learner, self.features, checkpoint)
         self.span, self._warm = Span(trained_until, self.split.train.end), True
+        self.lists.resume(checkpoint, self.span)
 
     def save_checkpoint(self, folder: Path) -> None:
         save_checkpoint(self.learner, self.features, folder, beside_model=True)
+        self.lists.save_checkpoint(folder)
 
     def fit(self, report: Callable[[int, dict[str, float]], None]) -> float:
         """Train until the validation score stops rising, and return its best."""

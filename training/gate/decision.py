@@ -20,6 +20,7 @@ from dinflow.training.gate.rules import Verdict
 from dinflow.training.gate.scoring import UnusableModel
 
 if TYPE_CHECKING:
+    from dinflow.training.data.gate_lists import GateLists
     from dinflow.training.data.gate_rows import GateRows
 
 RECENT_CHAMPIONS = 7
@@ -43,9 +44,10 @@ def decide(
     challenger: Version,
     read_rows: Callable[[], GateRows],
     on_judgement: Callable[[Judgement], None] = lambda _: None,
+    read_lists: Callable[[], GateLists | None] = lambda: None,
 ) -> Decision:
     """Judge the challenger and move the aliases. Only a new verdict is passed to `on_judgement`."""
-    comparison = GateComparison(registry, challenger, read_rows)
+    comparison = GateComparison(registry, challenger, read_rows, read_lists)
     verdicts: dict[int | None, tuple[Verdict, str | None]] = {}
     while True:
         with promotions(registry) as state:
@@ -104,8 +106,10 @@ def _standing_decision(state: Promotions, challenger: Version, registry: Registr
 
 def _terms(registry: Registry) -> str:
     """A fingerprint of the margins that apply to this policy."""
-    unused = "log_loss_margin" if registry.policy == "drn" else "ranking_margin"
-    return fingerprint(registry.settings.gate.model_dump(exclude={unused}))
+    margins = registry.settings.gate
+    # Left out at its default, so that the verdicts from before rankers had this margin still stand.
+    unused = {"ranking_margin"} - margins.model_dump(exclude_defaults=True).keys()
+    return fingerprint(margins.model_dump(exclude={"log_loss_margin"} if registry.policy == "drn" else unused))
 
 
 def _reason_to_skip(challenger: Version, champion: Version | None, undone: set[int]) -> str | None:

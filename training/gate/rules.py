@@ -1,5 +1,6 @@
 """The gate's rules: from scores to a verdict, with no reading or writing."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -26,27 +27,40 @@ class Verdict:
     """A clause about the challenger, to follow a colon."""
     evidence: dict[str, float] = field(default_factory=dict)
 
+    def then(self, following: Callable[[], Verdict | None]) -> Verdict:
+        """Go on to a further check, unless this one has failed."""
+        if not self.passed or (other := following()) is None:
+            return self
+        return Verdict(other.passed, f"{self.reason}; {other.reason}", self.evidence | other.evidence)
+
 
 def check_alone(
-    labels: NDArray[Any], users: NDArray[Any], scores: NDArray[Any], popularity: NDArray[Any], usual_auc: float = 1
+    labels: NDArray[Any],
+    users: NDArray[Any],
+    scores: NDArray[Any],
+    popularity: NDArray[Any],
+    usual_auc: float = 1,
+    floors: bool = True,
 ) -> Verdict:
     if not has_both_classes(labels):
         return Verdict(False, f"the gate's {len(labels):,} rows do not hold both classes, so it has no AUC")
     bootstrap = Bootstrap(labels, users)
     auc = bootstrap.auc(scores)
-    return judge_alone(auc.estimate(), (auc - bootstrap.auc(popularity)).estimate(), len(labels), usual_auc)
+    return judge_alone(auc.estimate(), (auc - bootstrap.auc(popularity)).estimate(), len(labels), usual_auc, floors)
 
 
-def judge_alone(auc: Estimate, over_popularity: Estimate, rows: int, usual_auc: float = 1) -> Verdict:
-    """Pass a challenger that is clearly above chance, not clearly below popularity, and no leap."""
+def judge_alone(
+    auc: Estimate, over_popularity: Estimate, rows: int, usual_auc: float = 1, floors: bool = True
+) -> Verdict:
+    """Refuse an AUC that leaps and, with `floors`, one not clearly above chance or clearly below popularity."""
     popularity = auc.value - over_popularity.value
     evidence = {"rows": rows, "users": auc.users, "auc": auc.value, "popularity_auc": popularity}
     low, high = auc.interval(CLEARLY)
-    if low <= 0.5:
+    if floors and low <= 0.5:
         interval = f"{CLEARLY:.0%} interval {max(low, 0):.4f} to {min(high, 1):.4f}"
         basis = f"{interval}; rows: {rows:,}, users: {auc.users:,}"
         return Verdict(False, f"its AUC of {auc.value:.4f} is not clearly above 0.5 ({basis})", evidence)
-    if over_popularity.interval(CLEARLY)[1] < 0:
+    if floors and over_popularity.interval(CLEARLY)[1] < 0:
         reason = f"its AUC of {auc.value:.4f} is clearly below item popularity's {popularity:.4f}"
         return Verdict(False, reason, evidence)
     if low > usual_auc + LEAP * (1 - usual_auc):
@@ -80,13 +94,13 @@ def compare(
     return judge_comparison({metric: (new[metric] - old[metric]).estimate() for metric in new}, len(labels), fresher)
 
 
-def judge_comparison(changes: dict[Metric, Estimate], rows: int, fresher: bool = True) -> Verdict:
+def judge_comparison(changes: dict[Metric, Estimate], rows: int, fresher: bool = True, unit: str = "rows") -> Verdict:
     """Refuse what is worse beyond a margin. Each change is challenger minus champion.
 
     Only a fresher challenger, which knows newer items, has the benefit of the doubt.
     """
-    evidence = {"compared_rows": rows} | {f"{metric.key}_change": change.value for metric, change in changes.items()}
-    on_rows = f"on {rows:,} rows that the champion{'' if fresher else ' of the same day'} has not seen"
+    evidence = {f"compared_{unit}": rows} | {f"{metric.key}_change": change.value for metric, change in changes.items()}
+    on_rows = f"on {rows:,} {unit} that the champion{'' if fresher else ' of the same day'} has not seen"
     for metric, change in changes.items():
         low, high = change.interval(COMPARISON)
         if -metric.better * change.value > metric.margin and not (fresher and low <= 0 <= high):

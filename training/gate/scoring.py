@@ -10,8 +10,9 @@ import numpy as np
 import pandas as pd
 
 from dinflow.core.errors import DinflowError
-from dinflow.registry.artifacts import FilesGone, FilesUnavailable, load_model
+from dinflow.registry.artifacts import FilesGone, FilesUnavailable, input_names, load_model
 from dinflow.settings.mlflow_address import redact
+from dinflow.signals.top_k import SIGNALS
 from dinflow.training.gate.bootstrap import Floats
 from dinflow.training.gate.score_checks import ScoreChecks
 
@@ -41,6 +42,10 @@ class Scorer:
         if fault := self._checks.fault(scores):
             raise UnusableModel(fault)
         return scores
+
+    def takes_signals(self) -> bool:
+        with self._model() as model:
+            return SIGNALS in input_names(model)
 
     def explain(self, requests: pd.DataFrame) -> pd.DataFrame:
         """The columns `scores` and `attention`."""

@@ -53,15 +53,16 @@ def train_and_register(
     with mlflow.start_run(experiment_id=registry.experiment_id, run_name=f"{model} {window.label}", tags=tags) as run:
         _log_settings(window, tags)
         validation_auc = trainer.fit(report)
+        of_lists = trainer.lists.fit() if isinstance(trainer, Trainer) else {}
         seconds = time.perf_counter() - started
         scores, figures = trainer.gate_scores()
-        mlflow.log_metrics(figures | {"training_seconds": seconds})
+        mlflow.log_metrics(figures | of_lists | {"training_seconds": seconds})
         mlflow.log_dict({"scores": scores.tolist()}, "gate_scores.json")
         with TemporaryDirectory() as folder:
             trainer.save_checkpoint(Path(folder))
             mlflow.log_artifacts(folder, CHECKPOINT)
         return registry.register(
-            log_model(settings, window.policy, partial(_save_graph, trainer)),
+            log_model(settings, window.policy, partial(_save_graph, trainer), signals=bool(of_lists)),
             run_id=run.info.run_id,
             model=model,
             day=window.day,
@@ -70,6 +71,7 @@ def train_and_register(
             data_fingerprint=window.data_fingerprint,
             auc=figures["auc"],
             validation_auc=validation_auc,
+            validation_lists=of_lists.get("validation_lists"),
             trained_until=window.split.train.end,
             gate_from=window.split.gate.start,
             recipe=recipe(settings, model),
@@ -106,7 +108,7 @@ def _save_graph(trainer: Trainer | DrnTrainer, folder: Path) -> None:
     if isinstance(trainer, DrnTrainer):
         save_drn_graph(trainer, folder)
     else:
-        save_graph(trainer.learner, trainer.features, trainer.split.gate, folder)
+        save_graph(trainer.learner, trainer.features, trainer.split.gate, folder, trainer.lists.tower)
 
 
 def _log_settings(window: Window, tags: dict[str, str]) -> None:

@@ -24,6 +24,7 @@ class ModelOutput(NamedTuple):
     values: tf.Tensor
     attention: tf.Tensor  # [slots, candidates]: the weight of each behaviour that was taken
     extra_loss: tf.Tensor | float = 0.0  # for each sample
+    numbers: tf.Tensor | None = None  # those of the inputs, which the signal tower gets too
 
 
 class Ranker(keras.layers.Layer):
@@ -52,4 +53,5 @@ class Ranker(keras.layers.Layer):
         ]
         real = tf.cast(batch.candidates > 0, tf.float32)
         side = per_candidate(vectors.side, batch)
-        return self.rank(Inputs(candidates, real, histories, side, tf.concat(numbers, -1)), training)
+        inputs = Inputs(candidates, real, histories, side, tf.concat(numbers, -1))
+        return self.rank(inputs, training)._replace(numbers=inputs.numbers)

@@ -19,6 +19,7 @@ from dinflow.training.gate.decision import Judgement
 from dinflow.training.gate.rules import COMPARISON, MIN_ROWS_OF_A_CLASS
 from dinflow.training.report.attention import WITHOUT_ATTENTION, categories, examples
 from dinflow.training.report.contenders import Contender, gather
+from dinflow.training.report.list_table import list_table
 from dinflow.training.report.model_table import model_table
 from dinflow.training.report.plots import calibration_plot, roc_plot
 from dinflow.training.report.slices import slices
@@ -50,6 +51,7 @@ def render(
         champion=judgement.champion,
         since=datetime.fromtimestamp(int(comparison.rows.times.min()) // 1000, zone),
         new_day=new_day,
+        lists=list_table(judgement),
         volumes=volumes(window.lake.manifest(), window.day),
         attends=comparison.challenger.model not in WITHOUT_ATTENTION,
         examples=shown,

@@ -100,7 +100,8 @@ def erase_feedback(settings: Settings, users: set[str]) -> int:
 def _parties(line: bytes, users: set[str]) -> tuple[str | None, str]:
     with suppress(ValueError):
         record = json.loads(line)
-        return record.get("user"), record["request"]
+        # A posted event's request is the site's own, and has no clicks here.
+        return record.get("user"), "" if "item" in record else record["request"]
     # A line that a crash cut short may still name its user.
     return next(iter(users.intersection(line.decode(errors="replace").split('"'))), None), line.hex()
 
