@@ -35,8 +35,8 @@ def gate(settings: Settings, when: date | int) -> Decision:
     # By validation, so that the gate's rows take no part in the choice that they then test.
     by_lists = all(version.validation_lists is not None for version in trained)
     challenger = max(trained, key=lambda each: (by_lists and each.validation_lists, each.validation_auc))
-    lists = partial(gate_lists, window) if window.policy == "ranker" else lambda: None
-    return decide(registry, challenger, partial(gate_rows, window), partial(log_gate_run, window, trained), lists)
+    rows, lists = partial(gate_rows, window), partial(gate_lists, window)
+    return decide(registry, challenger, rows, partial(log_gate_run, window, trained), lists)
 
 
 def report_of(settings: Settings, decision: Decision, policy: Policy = "ranker") -> str | None:

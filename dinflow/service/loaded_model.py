@@ -10,7 +10,7 @@ import pandas as pd
 from dinflow.core.errors import DinflowError
 from dinflow.registry.artifacts import input_names, load_model
 from dinflow.registry.versions import Registry, Version
-from dinflow.signals.top_k import SIGNALS, shares, top_k, with_popularity
+from dinflow.signals.top_k import SIGNALS, top_k, with_popularity
 from dinflow.training.drn.minor_update import MinorUpdate
 from dinflow.training.gate.score_checks import score_checks_of
 
@@ -35,10 +35,7 @@ class LoadedRanker:
 
     def rank(self, request: Request, top: int, retrieved: np.ndarray | None, explore: bool) -> Ranked:
         """Score the request and choose its best. `retrieved` are the signals of retrieved candidates."""
-        scores = self._scores(request)
-        if retrieved is not None and self._settings.sampled and SIGNALS not in self._columns:
-            scores = with_popularity(scores, retrieved)
-        return best_of(scores, top)
+        return best_of(self._blended(self._scores(request), retrieved), top)
 
     def attention(self, request: Request) -> np.ndarray:
         """The attention weights, [candidates, history]."""
@@ -47,6 +44,11 @@ class LoadedRanker:
     def credit(self, duel: str | None, by_explorer: list[bool]) -> bool:
         """Count clicks for a duel, and return whether they changed the weights."""
         return False
+
+    def _blended(self, scores: np.ndarray, retrieved: np.ndarray | None, q_values: bool = False) -> np.ndarray:
+        if retrieved is None or not self._settings.sampled or SIGNALS in self._columns:
+            return scores
+        return with_popularity(scores, retrieved, q_values)
 
     def _scores(self, request: Request) -> np.ndarray:
         return np.array(self._model.predict(self._frame(request))["scores"][0])
@@ -67,10 +69,7 @@ class LoadedDrn(LoadedRanker):
     def rank(self, request: Request, top: int, retrieved: np.ndarray | None, explore: bool) -> Ranked:
         with self._lock:
             duel, weights = self._minor.duel, np.stack([self._minor.weights, self._minor.explorer])
-        current, explorer = self._network.duel(self._frame(request), weights)
-        if retrieved is not None and self._settings.sampled:
-            # As a ranker's scores are, these are relative to popularity.
-            current, explorer = (np.maximum(values, 0) * shares(retrieved) for values in (current, explorer))
+        current, explorer = self._blended(self._network.duel(self._frame(request), weights), retrieved, q_values=True)
         if not explore:
             return best_of(current, top)
         with self._lock:

@@ -20,11 +20,7 @@ def packed(values: np.ndarray) -> bytes:
     return values.astype("<f4").tobytes()
 
 
-def shares(values: np.ndarray) -> np.ndarray:
-    """Each candidate's share of the recent positives."""
-    return values[:, NAMES.index("share")]
-
-
-def with_popularity(scores: np.ndarray, values: np.ndarray) -> np.ndarray:
+def with_popularity(scores: np.ndarray, values: np.ndarray, q_values: bool = False) -> np.ndarray:
     """Put popularity back into the scores of a version without signals, whose negatives were equally popular."""
-    return np.asarray((scores / np.maximum(1 - scores, 1e-7)) ** TRUST * shares(values))
+    lifts = np.maximum(scores, 0) if q_values else (scores / np.maximum(1 - scores, 1e-7)) ** TRUST
+    return np.asarray(lifts * values[:, NAMES.index("share")])

@@ -51,7 +51,7 @@ def test_updates_descend_from_the_champion_and_bad_ones_leave_it_alone(tmp_path)
     diverged = report(config, "drn", "update")
     assert (diverged["decision"]["action"], diverged["champion"]["version"]) == ("refused", 2)
     # Such weights are chaos, so which rule catches them first depends on the processor's rounding.
-    assert re.search("Q-values diverge|not clearly above 0.5", diverged["decision"]["reason"])
+    assert re.search("Q-values diverge|not clearly above|clearly below", diverged["decision"]["reason"])
     config.write_text(settings_text)
 
     assert "dinflow resume --policy drn" in report(config, "rollback", "--policy", "drn")["record"]["reason"]

@@ -110,3 +110,11 @@ def test_the_next_day_starts_warm_from_the_posted_events(config, service):
     metrics = Registry(load_settings(config)).client.get_run(version["run_id"]).data.metrics
     assert (version["parent"], 0 < metrics["training_lists"] < 2_000) == (1, True)
     assert report(config, "recommend", "--day", DAYS[-1])["rule"] is None
+
+
+def test_drn_learns_the_signals_and_is_served_with_them(config):
+    evidence = report(config, "drn", "update", "--day", DAYS[-2])["decision"]["evidence"]
+    assert evidence["list_ndcg"] > evidence["rule_list_ndcg"]
+    with serving(config, "--policy", "drn") as service:
+        answer = service.call("/recommend", user_id="8")
+    assert (answer["version"], len(answer["items"])) == (1, 10)

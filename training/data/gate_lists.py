@@ -7,12 +7,11 @@ import pandas as pd
 
 from dinflow.signals.top_k import SIGNALS, packed
 from dinflow.training.data.gate_rows import as_frame, bootstrap_users
-from dinflow.training.data.lists import ListReader
+from dinflow.training.data.lists import FEWEST_TO_JUDGE, ListReader, positives
 from dinflow.training.data.window import MAX_HELD_OUT_CANDIDATES, Window
 from dinflow.training.list_measure import ListMeasure, list_measure
 
 RETRIEVED_LISTS = 1_500
-FEWEST_POSITIVES = 20
 
 
 @dataclass(frozen=True)
@@ -34,7 +33,7 @@ def gate_lists(window: Window) -> GateLists | None:
     most = RETRIEVED_LISTS if window.settings.sampled else MAX_HELD_OUT_CANDIDATES
     reader = ListReader(window)
     parts = list(reader.read(window.split.gate, most))
-    if sum(part.labels.sum() for part in parts) < FEWEST_POSITIVES:
+    if positives(parts) < FEWEST_TO_JUDGE:
         return None
     context = list(window.settings.events.context)
     requests = pd.concat([as_frame(part.rows, np.arange(len(part.rows.times)), context) for part in parts])

@@ -1,8 +1,8 @@
 """The lake's requests as lists, with the candidates and the signals that the service would have had.
 
 Half of them are made at their own time, as a live answer is. The others are made earlier, as a batch list is, with the
-signals and the history of then. In a log with labels the candidates are the request's rows. In a log of positives they
-are retrieved, and the taken item is among them only if retrieval found it.
+signals and the history of then; DRN makes no batch lists. In a log with labels the candidates are the request's rows.
+In a log of positives they are retrieved, and the taken item is among them only if retrieval found it.
 """
 
 import os
@@ -21,14 +21,26 @@ from dinflow.core.arrays import id_hashes, runs
 from dinflow.signals.replay import slices
 from dinflow.signals.state import NO_HASHES, Moment, Signals
 from dinflow.signals.values import SIZE
+from dinflow.training.data.blocks import Block, encode
+from dinflow.training.data.features import Features
 from dinflow.training.data.requests import Histories, Requests, read_requests, request_starts
 from dinflow.training.data.window import Span, Window
 
 CANDIDATES = 250
-# To train on, a list keeps the best of each source, and an even sample of the rest that stands for all of it.
-HEAD, TAIL = 20, 16
+FEWEST_TO_LEARN, FEWEST_TO_JUDGE = 100, 20  # positives in lists
 LISTS_AT_ONCE = 2048
 THREADS = min(os.process_cpu_count() or 1, 4)
+
+
+class Thinning(NamedTuple):
+    """A list to train on keeps the best of each source, and an even sample of the rest that stands for all of it."""
+
+    head: int
+    tail: int
+
+
+# DRN's loss weighs all candidates alike, so each must have had the same chance to be kept.
+THINNING = {"ranker": Thinning(20, 16), "drn": Thinning(0, 32)}
 
 
 @dataclass(frozen=True)
@@ -43,6 +55,11 @@ class Lists:
     times: np.ndarray  # [lists]: when each was used; its rows have the time at which it was made
     lagged: np.ndarray  # [lists]
     sources: np.ndarray  # [lists]: a bit for each source that retrieved the taken item
+
+    def encoded(self, features: Features) -> Block:
+        """Padded to one of few widths, since each is compiled."""
+        width = int(self.rows.negatives.value_lengths().to_numpy().max()) + 1
+        return encode(self.rows, features, width + -width % 8 if width > 1 else 1)
 
 
 class Asked(NamedTuple):
@@ -64,7 +81,8 @@ class ListReader:
             yield from filter(None, pool.map(make, self._asked(span, most, for_training), buffersize=THREADS))
 
     def _asked(self, span: Span, most: int, for_training: bool) -> Iterator[Asked]:
-        window, sampled, life = self._window, self._settings.sampled, self._newest[0].list_life
+        window, sampled = self._window, self._settings.sampled
+        life = self._newest[0].list_life if window.policy == "ranker" else 0
         share = most / max(window.count(span) if sampled else window.count_requests(span), 1)
         # A held-out list must not be made before events that the model has learned.
         earliest = window.span.start if for_training else window.split.train.end
@@ -95,8 +113,14 @@ class ListReader:
                     return
 
     def _lists(self, asked: Asked, for_training: bool) -> Lists | None:
-        sampled, repeats = self._settings.sampled, self._settings.samples.repeats
-        return _retrieved(asked, for_training, repeats) if sampled else _logged(asked)
+        if not self._settings.sampled:
+            return _logged(asked)
+        thinning = THINNING[self._window.policy] if for_training else None
+        return _retrieved(asked, thinning, self._settings.samples.repeats)
+
+
+def positives(parts: list[Lists]) -> int:
+    return sum(int(lists.labels.sum()) for lists in parts)
 
 
 def _logged(asked: Asked) -> Lists:
@@ -109,18 +133,19 @@ def _logged(asked: Asked) -> Lists:
     return Lists(rows, values, rows.labels, weights, sizes, times[starts], lives[starts] > 0, sources)
 
 
-def _retrieved(asked: Asked, thinned: bool, repeats: bool) -> Lists | None:
+def _retrieved(asked: Asked, thinning: Thinning | None, repeats: bool) -> Lists | None:
     signals, rows, lives, times = asked
+    head, tail_size = thinning or (0, CANDIDATES)
     taken = signals.items.find(rows.items.to_pylist())
     kept, hits, sources, candidates, weights, values = [], [], [], [], [], [np.empty((0, SIZE), np.float32)]
     for row, moment in enumerate(_moments(asked, np.arange(len(times)))):
         items, bits = moment.retrieve(CANDIDATES, NO_HASHES if repeats else moment.own_items())
         is_taken = items == taken[row]
-        if len(items) < 2 or (thinned and not is_taken.any()):
+        if len(items) < 2 or (thinning and not is_taken.any()):
             continue
-        others, step = items[~is_taken], max((len(items) - HEAD) // TAIL, 1) if thinned else 1
-        tail = others[HEAD + row % step :: step]
-        candidates.append(np.concatenate([items[is_taken], others[:HEAD], tail]))
+        others, step = items[~is_taken], max((len(items) - head) // tail_size, 1)
+        tail = others[head + row % step :: step]
+        candidates.append(np.concatenate([items[is_taken], others[:head], tail]))
         weights.append(np.repeat(np.array([1, step], np.float32), [len(candidates[-1]) - len(tail), len(tail)]))
         values.append(moment.values(candidates[-1]))
         kept.append(row)

@@ -46,6 +46,11 @@ class DrnFeatures(tf.Module):
         return tf.reduce_sum(tf.one_hot(tf.gather(self._slot_of_row, rows), size), 1)
 
 
+def with_signals(actions: tf.Tensor, signals: tf.Tensor) -> tf.Tensor:
+    """Append each candidate's signals, which are NaN if the caller sent none, and a flag that says which."""
+    return tf.concat([actions, tf.math.log1p(signals), tf.cast(tf.math.is_nan(signals[:, :1]), tf.float32)], -1)
+
+
 def _windows(history: History) -> tf.Tensor:
     """[slots, windows]: 1 where the behaviour lies within the window."""
     return tf.cast(history.seconds_ago <= [3600.0 * hours for hours in WINDOW_HOURS], tf.float32) * history.real

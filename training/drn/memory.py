@@ -1,6 +1,6 @@
 """The replay memory: requests as features, with what followed each."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -20,6 +20,13 @@ class Memory:
     actions: np.ndarray  # [candidates, action size]
     clicks: np.ndarray
     """[candidates]: 1 or 0, and NaN for one that was not shown."""
+
+    def with_lists(self, requests: np.ndarray, sizes: np.ndarray, actions: np.ndarray, clicks: np.ndarray) -> Memory:
+        """Give these requests other candidates, which lie end to end."""
+        own_starts, own_sizes = self.starts.copy(), self.sizes.copy()
+        own_starts[requests], own_sizes[requests] = len(self.clicks) + np.cumsum(sizes) - sizes, sizes
+        actions, clicks = np.concatenate([self.actions, actions]), np.concatenate([self.clicks, clicks])
+        return replace(self, starts=own_starts, sizes=own_sizes, actions=actions, clicks=clicks)
 
     def choices(self, requests: np.ndarray) -> tuple[Choices, np.ndarray]:
         """Gather these requests' states and actions, and their clicks."""

@@ -22,15 +22,17 @@ class Choices(NamedTuple):
 
 
 class Scaling(tf.Module):
-    """Standardises inputs by the moments of a first sample of them."""
+    """Standardises inputs by the moments of a first sample of them. A missing one counts as the mean."""
 
     def __init__(self, sample: np.ndarray) -> None:
         super().__init__()
         sample = sample[:: 1 + len(sample) // SCALING_ROWS].astype(np.float32)
-        self.moments = tf.Variable([sample.mean(0), np.maximum(sample.std(0), LEAST_SPREAD)], trainable=False)
+        moments = [np.nanmean(sample, 0), np.maximum(np.nanstd(sample, 0), LEAST_SPREAD)]
+        self.moments = tf.Variable(moments, trainable=False)
 
     def __call__(self, values: tf.Tensor) -> tf.Tensor:
-        return tf.clip_by_value((tf.cast(values, tf.float32) - self.moments[0]) / self.moments[1], -5, 5)
+        scaled = (tf.cast(values, tf.float32) - self.moments[0]) / self.moments[1]
+        return tf.clip_by_value(tf.where(tf.math.is_nan(scaled), 0.0, scaled), -5, 5)
 
 
 class DuelingNetwork(tf.Module):

@@ -46,7 +46,7 @@ class RankerModel(PythonModel):
         attention: list[list[list[float]]] = [[] for _ in counts]
         for rows in _groups(counts):
             own = {name: [values[row] for row in rows] for name, values in columns.items()}
-            inputs, signals = self._flat(own), [self._signals(own)] if self._config["signals"] else []
+            inputs, signals = self._flat(own), self._signals(own)
             alone = counts[rows[0]] >= COMPILED_FROM and not explain
             answer = self._call(self._graph.score_one if alone else self._graph.score_many, inputs, *signals)
             for row, values in zip(rows, answer["scores"].numpy().tolist(), strict=True):
@@ -63,7 +63,8 @@ class RankerModel(PythonModel):
 
     def duel(self, request: pd.DataFrame, weights: np.ndarray) -> np.ndarray:
         """[2, candidates]: a DRN's Q-values for one request under two other vectors of weights."""
-        return np.asarray(self._call(self._graph.duel, self._flat(self._columns(request)), weights))
+        columns = self._columns(request)
+        return np.asarray(self._call(self._graph.duel, self._flat(columns), weights, *self._signals(columns)))
 
     def _call(self, function: Any, *arguments: Any) -> Any:
         (graph,) = function.concrete_functions
@@ -92,9 +93,11 @@ class RankerModel(PythonModel):
                     raise _refusal(row, f"{name} must have one entry for each candidate")
         return columns
 
-    def _signals(self, columns: Columns) -> np.ndarray:
-        """[candidates, signals], and NaN for a request that has none."""
-        size, parts = self._config["signals"], []
+    def _signals(self, columns: Columns) -> list[np.ndarray]:
+        """The graph's last argument, if it has one: [candidates, signals], and NaN for a request that has none."""
+        if not (size := self._config["signals"]):
+            return []
+        parts = []
         for row, candidates in enumerate(columns["candidates"]):
             given = columns["signals"][row] if "signals" in columns else None
             if not isinstance(given, bytes | bytearray):
@@ -103,7 +106,7 @@ class RankerModel(PythonModel):
                 parts.append(np.frombuffer(given, "<f4"))
             else:
                 raise MlflowException.invalid_parameter_value("`signals` is for dinflow to fill in. Leave it out.")
-        return np.concatenate(parts).reshape(-1, size)
+        return [np.concatenate(parts).reshape(-1, size)]
 
     def _flat(self, columns: Columns) -> dict[str, np.ndarray]:
         def joined(name: str, dtype: type) -> np.ndarray:

@@ -12,9 +12,9 @@ import tensorflow as tf
 from scipy.optimize import minimize
 
 from dinflow.core.arrays import runs
-from dinflow.training.data.blocks import Block, encode
+from dinflow.training.data.blocks import Block
 from dinflow.training.data.features import Features
-from dinflow.training.data.lists import ListReader, Lists
+from dinflow.training.data.lists import FEWEST_TO_JUDGE, FEWEST_TO_LEARN, ListReader, Lists, positives
 from dinflow.training.data.window import Span, Window
 from dinflow.training.fit.learner import Learner
 from dinflow.training.layers.signal_tower import SignalTower, mixed, tower_inputs
@@ -22,7 +22,6 @@ from dinflow.training.list_measure import ListMeasure, list_measure
 
 TRAINING_LISTS, WARM_LISTS, VALIDATION_LISTS = 80_000, 15_000, 3_000
 TRAINING_ROWS = 1_000_000  # of a log with labels
-FEWEST_POSITIVES, FEWEST_HELD_OUT = 100, 20
 BATCH_ROWS, LEARNING_RATE, WEIGHT_DECAY, AVERAGING = 2_048, 0.003, 0.05, 0.01
 MOST_PASSES, LEAST_STEPS, PATIENCE = 8, 40, 2  # a pass is followed by a check
 POINTWISE = 0.1  # where lists decide; it keeps scores comparable from one request to the next
@@ -63,11 +62,11 @@ class ListTrainer:
     def fit(self) -> dict[str, float]:
         """Returns figures on the validation rows, of which `validation_lists` is the gate's measure."""
         held_out = list(self._reader.read(self._window.split.validation, VALIDATION_LISTS))
-        if sum(each.labels.sum() for each in held_out) < FEWEST_HELD_OUT:
+        if positives(held_out) < FEWEST_TO_JUDGE:
             return {}
         blocks, validation = self._encode(held_out, keep_blocks=True)
         _, training = self._encode(self._reader.read(*self._training_lists(), for_training=True))
-        if not self._inherited and training.labels.sum() < FEWEST_POSITIVES:
+        if not self._inherited and training.labels.sum() < FEWEST_TO_LEARN:
             return {}
         measure = list_measure(self._window.settings.sampled, validation.labels, validation.sizes)
         sample = validation.inputs if self._inherited else training.inputs[:: 1 + len(training.inputs) // 100_000]
@@ -89,8 +88,7 @@ class ListTrainer:
     def _encode(self, parts: Iterable[Lists], keep_blocks: bool = False) -> tuple[list[Block], Encoded]:
         blocks, encoded = [], []
         for lists in parts:
-            width = int(lists.rows.negatives.value_lengths().to_numpy().max()) + 1
-            block = encode(lists.rows, self._features, width + -width % 8 if width > 1 else 1)
+            block = lists.encoded(self._features)
             inputs = tower_inputs(lists.values, self._learner.numbers(block)).numpy().astype(np.float16)
             encoded.append(Encoded(inputs, lists.labels.astype(np.float32), lists.weights, lists.sizes))
             blocks += [block] * keep_blocks

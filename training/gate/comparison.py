@@ -104,6 +104,7 @@ class GateComparison:
         if version.version not in self._list_scores:
             scorer, lists = self.scorer(version), self.list_judge.lists
             scores = scorer.scores(lists.requests if scorer.takes_signals() else lists.requests.drop(columns=SIGNALS))
-            blends = lists.measure.retrieved and not scorer.takes_signals()
-            self._list_scores[version.version] = with_popularity(scores, lists.values) if blends else scores
+            if lists.measure.retrieved and not scorer.takes_signals():
+                scores = with_popularity(scores, lists.values, q_values=self.registry.policy == "drn")
+            self._list_scores[version.version] = scores
         return self._list_scores[version.version]

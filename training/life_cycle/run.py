@@ -53,7 +53,7 @@ def train_and_register(
     with mlflow.start_run(experiment_id=registry.experiment_id, run_name=f"{model} {window.label}", tags=tags) as run:
         _log_settings(window, tags)
         validation_auc = trainer.fit(report)
-        of_lists = trainer.lists.fit() if isinstance(trainer, Trainer) else {}
+        of_lists = trainer.lists.fit() if isinstance(trainer, Trainer) else trainer.of_lists
         seconds = time.perf_counter() - started
         scores, figures = trainer.gate_scores()
         mlflow.log_metrics(figures | of_lists | {"training_seconds": seconds})
