@@ -2,6 +2,8 @@
 
 import argparse
 import json
+import pickle
+import re
 import resource
 import time
 from collections.abc import Iterator
@@ -14,6 +16,9 @@ import numpy as np
 import pyarrow as pa
 
 from benchmarks.generated_log import add_days, day, new_project, seconds_of, step_seconds
+from dinflow.lake.storage import Lake
+from dinflow.settings import load_settings
+from dinflow.signals.replay import signals_at
 
 Figures = Iterator[dict[str, float]]
 
@@ -69,6 +74,23 @@ def events(folder: Path) -> Figures:
         yield {"events": count, **seconds, "gate_seconds": step_seconds(config, "gate", 14)}
 
 
+def service(folder: Path) -> Figures:
+    """The service's own memory with no model, and the signals that `recommend` sends to each Spark task. For Linux."""
+    from benchmarks.using import served
+
+    for count in (3_000_000, 30_000_000):
+        config = new_project(folder / str(count))
+        add_days(config, range(15), count // 15, count // 10)
+        step_seconds(config, "build", 14)
+        settings, started = load_settings(config), time.perf_counter()
+        with served(config) as process:
+            seconds, status = time.perf_counter() - started, Path(f"/proc/{process}/status").read_text()
+        sizes = {name: int(size) // 1024 for name, size in re.findall(r"(RssAnon|VmHWM):\s+(\d+)", status)}
+        signals = signals_at(settings, Lake.of(settings).manifest(), settings.end_of(day(14)))
+        sizes["signals"] = len(pickle.dumps(signals)) // 2**20
+        yield {"events": count, "start_seconds": round(seconds), **{f"{name}_megabytes": sizes[name] for name in sizes}}
+
+
 def backfill(folder: Path) -> Figures:
     config = new_project(folder)
     add_days(config, range(15), 5_000, 500)
@@ -88,7 +110,7 @@ def _trainers_peak(config: Path) -> int:
 
 
 def main() -> None:
-    measurements = {each.__name__: each for each in (items, history, events, backfill)}
+    measurements = {each.__name__: each for each in (items, history, events, service, backfill)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("measurement", choices=measurements)
     measure = measurements[parser.parse_args().measurement]

@@ -6,7 +6,7 @@ import subprocess
 import sys
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from http.client import HTTPConnection
@@ -61,12 +61,13 @@ def batch(config: Path, options: list[str]) -> None:
 
 
 @contextmanager
-def served(config: Path) -> Iterator[None]:
+def served(config: Path) -> Iterator[int]:
+    """Yields the id of the service's process, once it is ready."""
     command = [sys.executable, "-m", "dinflow", "serve", f"--config={config}", f"--port={PORT}"]
     with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
         try:
             process.stdout.readline()
-            yield
+            yield process.pid
         finally:
             process.terminate()
 
@@ -84,12 +85,12 @@ def ask_of(random: np.random.Generator) -> dict[str, Any]:
     }
 
 
-def latency(config: Path) -> dict[str, float]:
+def latency(config: Path, asking: Callable[[np.random.Generator], dict[str, Any]] = ask_of) -> dict[str, float]:
     """One request at a time, each also scored here, so that both meet the same noise."""
     (model, lake), connection = champion_and_lake(config), HTTPConnection("127.0.0.1", PORT)
     random, seconds = np.random.default_rng(0), []
     for _ in range(1050):
-        frame = pd.DataFrame([request_of(lake, *(ask := ask_of(random)).values())])
+        frame = pd.DataFrame([request_of(lake, *(ask := asking(random)).values())])
         started = time.perf_counter()
         model.predict(frame)
         scored = time.perf_counter()
