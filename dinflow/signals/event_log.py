@@ -47,14 +47,14 @@ class Postings:
         np.subtract.at(self.index.sizes, keys, 1)
 
 
-class Events(NamedTuple):
+class EventColumns(NamedTuple):
     times: np.ndarray
     keys: np.ndarray  # a hash of the user and the item, which orders equal times and tells a repeat
     items: np.ndarray
     users: np.ndarray
 
-    def take(self, places: np.ndarray | slice) -> Events:
-        return Events._make(column[places] for column in self)
+    def take(self, places: np.ndarray | slice) -> EventColumns:
+        return EventColumns._make(column[places] for column in self)
 
 
 class LogArrays(NamedTuple):
@@ -72,7 +72,7 @@ class EventLog:
     """The order of the events depends neither on the order in which they are added, nor on how often."""
 
     def __init__(self) -> None:
-        self._columns = Events._make(np.zeros(0, dtype) for dtype in (np.int64, np.uint64, np.int32, np.int32))
+        self._columns = EventColumns._make(np.zeros(0, dtype) for dtype in (np.int64, np.uint64, np.int32, np.int32))
         self._places, self._by_item, self._by_user = np.zeros(0, np.int32), Postings(), Postings()
         self.events = self._columns
 
@@ -88,7 +88,7 @@ class EventLog:
         """How many events are strictly earlier. None stands for the end."""
         return len(self) if time is None else int(self.events.times.searchsorted(time))
 
-    def add(self, new: Events) -> None:
+    def add(self, new: EventColumns) -> None:
         """Merge events in. A late one costs as much as there are events after it."""
         if not len(new.times):
             return
@@ -96,11 +96,11 @@ class EventLog:
         later = self.events.take(slice(start, None))
         self._by_item.drop_newest(later.items)
         self._by_user.drop_newest(later.users)
-        merged = Events._make(map(np.concatenate, zip(later, new, strict=True)))
+        merged = EventColumns._make(map(np.concatenate, zip(later, new, strict=True)))
         merged = merged.take(np.lexsort((merged.keys, merged.times)))
         merged = merged.take(np.append(True, (np.diff(merged.times) != 0) | (np.diff(merged.keys) != 0)))
         end = start + len(merged.times)
-        self._columns = Events._make(with_room(column, end) for column in self._columns)
+        self._columns = EventColumns._make(with_room(column, end) for column in self._columns)
         for column, values in zip(self._columns, merged, strict=True):
             column[start:end] = values
         self._by_item.append(merged.items, start)

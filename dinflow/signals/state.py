@@ -14,7 +14,7 @@ from dinflow.core.arrays import id_hashes, with_room
 from dinflow.core.days import HOUR_MS
 from dinflow.signals.affinity import affinities
 from dinflow.signals.compiled import compiled, positions_of
-from dinflow.signals.event_log import NOBODY, EventLog, Events, Index
+from dinflow.signals.event_log import NOBODY, EventColumns, EventLog, Index
 from dinflow.signals.retrieval import LeftOut, retrieve
 from dinflow.signals.values import LOOK_BACK, Visible, signal_values
 
@@ -64,7 +64,7 @@ class Signals:
         # An anonymous id is many people, whose items do not go together.
         linked, users = positive & ~np.isin(people, self._anonymous), np.full(len(items), NOBODY, np.int32)
         users[linked] = self.users.add(events["user_id"].filter(linked))
-        new = Events(events["time"].to_numpy(), people * np.uint64(31) + self.items.hashes[items], items, users)
+        new = EventColumns(events["time"].to_numpy(), people * np.uint64(31) + self.items.hashes[items], items, users)
         self.taken.add(new.take(positive))
         self.passed.add(new.take(~positive))
 

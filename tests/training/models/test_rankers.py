@@ -85,7 +85,7 @@ def test_padding_changes_no_score_loss_or_gradient(trainer):
         learner.embedding.table[0].assign(tf.fill([learner.embedding.size], float(spare)))
         with tf.GradientTape() as tape:
             vectors, fixed = learner.embedding.inputs(batch)
-            logits, _, extra_loss = learner.model.answer(batch, vectors, fixed, True)
+            logits, _, extra_loss, _ = learner.model.answer(batch, vectors, fixed, True)
             real_logits = logits[batch.candidates > 0]
             loss = tf.reduce_sum(tf.square(real_logits)) + extra_loss
         gradients = tape.gradient(loss, [learner.embedding.table, *learner.model.trainable_variables])
