@@ -107,6 +107,8 @@ class Follower:
             self._manifest = self._store.manifest()
             if edition_of(self._manifest) != self.live.lake.edition:
                 live = LiveState(self.registry.settings, self._manifest)
+                if not self.model:
+                    live.rule()  # takes seconds, which no request should wait
                 # Or what was acknowledged while it loaded would be missing for a moment.
                 with self._swapping:
                     live.catch_up(self.log.own_files())

@@ -11,11 +11,11 @@ import pyarrow as pa
 from dinflow.core.arrays import id_hashes
 from dinflow.core.days import now_ms
 from dinflow.jobs.plan.source_names import source_name
-from dinflow.lake.feedback import CLOCK_SKEW_MS, ClickRecord, Impression, PostedEvent, clicks_are_positives
+from dinflow.lake.feedback import ClickRecord, Impression, PostedEvent, clicks_are_positives
 from dinflow.lake.manifest import Manifest
 from dinflow.service.feedback_log import FeedbackLog, LogReader, Record
 from dinflow.service.lake_view import LakeView
-from dinflow.service.recent import RecentBehaviours
+from dinflow.service.recent import RecentBehaviours, counted_once
 from dinflow.settings import Settings
 from dinflow.signals.history import Behaviour, history_at, taken_columns
 from dinflow.signals.replay import signals_at
@@ -31,7 +31,7 @@ class LiveState:
         self._settings, self._log, self._lock = settings, FeedbackLog(settings.feedback_folder), Lock()
         self.lake, self.recent = LakeView(settings, manifest), RecentBehaviours(settings)
         self._signals, self._rule = signals_at(settings, manifest, self.lake.end + settings.day_lead), ""
-        self._open = deque[tuple[int, str]](maxlen=MAX_OPEN)
+        self._open, self._excluded = deque[tuple[int, str]](maxlen=MAX_OPEN), settings.excluded
         self._ingested: dict[Path, int] = {}
         """How many bytes of each file the lake has read."""
         finished = {}
@@ -54,12 +54,11 @@ class LiveState:
         """The user's history at that time, and the hashes of all that they have taken."""
         stored, taken = self.lake.past_of(user)
         served = [each for each in self.recent.of(user) if each.shown >= self.lake.feedback_from]
-        # The lake may have these too: as they are, as the site logged them, or from before their click came.
-        since = {each.behaviour.item: each.shown - CLOCK_SKEW_MS for each in reversed(served)}
         # The site's clock may be ahead.
         posted = [each._replace(time=min(each.time, now - 1)) for each in {*self.recent.posted_by(user)} - {*stored}]
-        earlier = [each for each in (*stored, *posted) if each.time < since.get(each.item, now)]
-        history = history_at([*earlier, *(each.behaviour for each in served)], now, self._settings.samples)
+        # The lake may have the served ones too: as they are, as the site logged them, or from before their click came.
+        behaviours = counted_once([*stored, *posted], served, self._settings.events.attribution_ms)
+        history = history_at(behaviours, now, self._settings.samples)
         return history, np.concatenate([taken, id_hashes({*taken_columns(history)[0], *self.recent.taken_by(user)})])
 
     def candidates(
@@ -93,12 +92,15 @@ class LiveState:
         """Note a record in the users' recent behaviours, and return its events for the signals."""
         if isinstance(record, PostedEvent):
             is_built = record.time < self.lake.end and end <= self._ingested.get(path, 0)
-            if not is_built and (record.label or not self._settings.sampled):
+            is_excluded = any(start <= record.time < until for start, until in self._excluded)
+            if not (is_built or is_excluded) and (record.label or not self._settings.sampled):
                 self.recent.posted(record)
-                return [(record.user, record.item, record.time, record.label)]
+                return (
+                    [] if self.recent.has_click_for(record) else [(record.user, record.item, record.time, record.label)]
+                )
         elif isinstance(record, ClickRecord):
             if impression := self._log.impression(record.request):
-                new = set(record.clicked) - self.recent.clicks_on(impression)
+                new = set(record.clicked) - self.recent.clicks_on(impression) - self.recent.posted_on(impression, (1,))
                 self.recent.clicked(impression, record.clicked, record.time)
                 return self._rows(impression, new, record.time, 1)
         elif record.time >= self.lake.feedback_from:
@@ -110,7 +112,11 @@ class LiveState:
         window = self._settings.events.attribution_ms
         while self._open and self._open[0][0] + window < now_ms():
             if impression := self._log.impression(self._open.popleft()[1]):
-                passed = set(impression.items) - self.recent.clicks_on(impression)
+                passed = (
+                    set(impression.items)
+                    - self.recent.clicks_on(impression)
+                    - self.recent.posted_on(impression, (0, 1))
+                )
                 yield from self._rows(impression, passed, impression.time + window, 0)
 
     def _rows(self, impression: Impression, items: set[str], time: int, label: int) -> list[Row]:

@@ -1,12 +1,14 @@
 """Each user's behaviours since the lake's sequences end, from the service's own log."""
 
+from collections import defaultdict
 from collections.abc import Callable
+from itertools import chain
 from threading import Lock
 from typing import NamedTuple
 
 from cachetools import LRUCache
 
-from dinflow.lake.feedback import Impression, PostedEvent, clicks_are_positives
+from dinflow.lake.feedback import CLOCK_SKEW_MS, Impression, PostedEvent, clicks_are_positives
 from dinflow.lake.manifest import NEVER
 from dinflow.settings import Settings
 from dinflow.signals.history import Behaviour, behaviour_of, history_at
@@ -23,6 +25,24 @@ class Served(NamedTuple):
     behaviour: Behaviour
     shown: int
     request: str
+
+
+def may_be_of(own: Behaviour, shown: int, window: int) -> bool:
+    """Whether the site's behaviour lies in the time of an impression of the service's."""
+    return shown - CLOCK_SKEW_MS <= own.time <= shown + window
+
+
+def counted_once(own: list[Behaviour], served: list[Served], window: int) -> list[Behaviour]:
+    """Pair them as the build does: one to one, and the site's stands unless only the service has the click."""
+    unpaired, kept = defaultdict[str, list[Behaviour]](list), []
+    for each in own:
+        unpaired[each.item].append(each)
+    for behaviour, shown, _ in sorted(served, key=lambda each: -each.behaviour.label):
+        twins = [each for each in unpaired[behaviour.item] if may_be_of(each, shown, window)]
+        if twin := max(twins, key=lambda each: each.label, default=None):
+            unpaired[behaviour.item].remove(twin)
+        kept.append(twin if twin and twin.label >= behaviour.label else behaviour)
+    return [*kept, *chain.from_iterable(unpaired.values())]
 
 
 class RecentBehaviours:
@@ -51,6 +71,17 @@ class RecentBehaviours:
     def posted_by(self, user: str) -> list[Behaviour]:
         with self._lock:
             return self._posted.get(user, [])
+
+    def posted_on(self, impression: Impression, labels: tuple[int, ...]) -> set[str]:
+        """The items that the site has posted with one of these labels, in the impression's time."""
+        window, posted = self._settings.events.attribution_ms, self.posted_by(impression.user)
+        return {each.item for each in posted if each.label in labels and may_be_of(each, impression.time, window)}
+
+    def has_click_for(self, event: PostedEvent) -> bool:
+        """Whether feedback has told of this item already."""
+        own, window = Behaviour(event.time, event.item, event.label), self._settings.events.attribution_ms
+        clicks = (each for each in self.of(event.user) if each.behaviour.label and each.behaviour.item == event.item)
+        return any(may_be_of(own, each.shown, window) for each in clicks)
 
     def posted(self, event: PostedEvent) -> None:
         user, limits, behaviour = event.user, self._settings.samples, Behaviour(event.time, event.item, event.label)

@@ -66,6 +66,9 @@ class Answer(BaseModel):
 
 
 class Event(Message):
+    # As ids in files are, or a copy there would be another event.
+    model_config = ConfigDict(str_strip_whitespace=True)
+
     user_id: Id
     item_id: Id
     time: Time = Field(description="Epoch milliseconds.")

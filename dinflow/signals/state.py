@@ -65,8 +65,10 @@ class Signals:
         linked, users = positive & ~np.isin(people, self._anonymous), np.full(len(items), NOBODY, np.int32)
         users[linked] = self.users.add(events["user_id"].filter(linked))
         new = EventColumns(events["time"].to_numpy(), people * np.uint64(31) + self.items.hashes[items], items, users)
-        self.taken.add(new.take(positive))
-        self.passed.add(new.take(~positive))
+        for log, own in ((self.taken, positive), (self.passed, ~positive)):
+            # One that is out of sight already would only cost a merge of the whole log.
+            oldest = log.events.times[-LOOK_BACK] if len(log) >= LOOK_BACK else 0
+            log.add(new.take(own & (new.times >= oldest)))
 
     def drop_old(self) -> None:
         """Free what no answer from now on can see, once that is half as much again as the look-back."""
@@ -84,7 +86,8 @@ class Signals:
     def list_life(self) -> int:
         """The milliseconds for which a batch list is expected to be used: a day, or longer where events are few."""
         times = self.taken.events.times[-LIFE_IN_POSITIVES:]
-        return max(LEAST_LIFE, int(times[-1] - times[0]) if len(times) else 0)
+        # From the median, which a stray old event does not move.
+        return max(LEAST_LIFE, 2 * int(times[-1] - times[len(times) // 2]) if len(times) else 0)
 
     def at(self, user: str, seeds: Sequence[str], times: Sequence[int], time: int, before: int | None = None) -> Moment:
         """A list for use until `time`, from the events `before` a time, or from all. The history is oldest first."""

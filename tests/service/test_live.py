@@ -9,11 +9,12 @@ import pytest
 
 from dinflow.core.arrays import id_hashes
 from dinflow.core.days import DAY_MS, day_start, now_ms
-from dinflow.lake.feedback import PostedEvent
+from dinflow.lake.feedback import ClickRecord, Impression, PostedEvent
 from dinflow.pipeline.maintenance.forget import erase_feedback
 from dinflow.service import user_pasts
 from dinflow.service.feedback_log import FeedbackLog
 from dinflow.service.live import LiveState
+from dinflow.signals.values import NAMES
 from tests.jobs.project import Project
 from tests.signals.logs import random_log
 
@@ -36,6 +37,7 @@ def answers(live):
         yield history, ids, values.tolist()
 
 
+@pytest.mark.slow
 def test_a_posted_day_answers_as_the_built_one_and_counts_once(spark, tmp_path):
     log = random_log(0).assign(time=lambda rows: START + 570 * rows.time)
     # One of the first day comes late.
@@ -70,6 +72,23 @@ def test_beside_a_table_of_clicks_a_posted_event_keeps_its_label_unless_the_file
     project.build(DAYS[0])
     found = sorted((row["request"], row["item_id"], row["label"]) for row in project.events())
     assert found == [("r1", "a", 1), ("r1", "b", 0), ("r2", "a", 1), ("r2", "b", 0)]
+
+
+@pytest.mark.slow
+def test_a_posted_event_settles_the_services_impression(spark, tmp_path):
+    project = Project(spark, tmp_path, COLUMNS | {"label": "label"})
+    project.write("log.csv", random_log(0).assign(time=lambda rows: START + rows.time))
+    project.build(DAYS[0])
+    log, shown = FeedbackLog(project.settings.feedback_folder), now_ms() - DAY_MS
+    fields = {"time": shown, "user": "ann", "items": [*"abcd"], "context": {}, "model": ""}
+    impression = log.add_impression(shown, lambda request: Impression(request=request, **fields))
+    log.add_clicks(ClickRecord(request=impression.request, time=shown + 1_000, clicked=["b"]))
+    post(project, pd.DataFrame({"user_id": "ann", "item_id": [*"abc"], "time": shown + 5_000, "label": [1, 1, 0]}))
+    live = LiveState(project.settings, project.lake.manifest())
+    history, taken = live.history("ann", now_ms())
+    assert [(each.item, each.label) for each in history] == [("a", 1), ("b", 1), ("c", 0), ("d", 0)]
+    values = pd.DataFrame(live.candidates("ann", history, now_ms(), [*"abcd"], 4, taken).values, columns=NAMES)
+    assert values[["taken_1600", "passed_1600"]].T.to_numpy().tolist() == [[1, 1, 0, 0], [0, 0, 1, 1]]
 
 
 def test_rows_by_user_are_found_in_any_file_and_leave_none(tmp_path, monkeypatch):

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from dinflow.core.days import DAY_MS
 from dinflow.signals import replay, state
 from dinflow.signals.state import NO_HASHES, Signals
 from dinflow.signals.values import NAMES
@@ -66,6 +67,13 @@ def test_live_equals_a_replay_whatever_comes_later_late_or_twice(seed, monkeypat
     assert (compared > 1_500, len(live.taken) < 180 < len(whole.taken)) == (True, True)
 
 
+def test_a_stray_old_event_does_not_stretch_a_lists_life():
+    events = [(f"u{n}", "a", START + n * DAY_MS // 10, 1) for n in range(81)]
+    lives = [signals_of([*stray, *events]).list_life / DAY_MS for stray in ([], [("u0", "b", START // 2, 1)])]
+    assert lives == pytest.approx([8, 8], abs=0.3)
+
+
+@pytest.mark.slow
 def test_slices_of_the_lake_answer_as_its_whole_log_does(spark, tmp_path, monkeypatch):
     for module in (state, replay):
         monkeypatch.setattr(module, "LOOK_BACK", 60)

@@ -139,6 +139,7 @@ def test_a_log_of_positives_takes_only_the_services_clicks_and_a_torn_line_is_no
     assert [project.check()[name] for name in ("rows", "rejected", "duplicates")] == [3, 0, 1]
 
 
+@pytest.mark.slow
 def test_the_services_open_windows_are_not_trained_on(spark, tmp_path):
     project, now = Project(spark, tmp_path, {"label": "click"}), time.time_ns() // 1_000_000
     project.write("site.csv", text("user,item,click,time", [("ann", "a", 1, 0)]))

@@ -88,6 +88,7 @@ def test_a_file_that_is_read_again_repeats_no_reject(spark, tmp_path):
     assert [row["text"] for row in project.rows(project.lake.manifest().rejects)] == ["broken"]
 
 
+@pytest.mark.slow
 def test_a_deleted_file_is_retracted_and_leaves_no_trace_in_histories(spark, tmp_path):
     project = Project(spark, tmp_path, RATED)
     project.write("right.csv", log([1, 5]))

@@ -24,8 +24,13 @@ OPTIONS = [
     ("dien", True, {"dien": {"evolution": "agru", "attention": "activation_unit"}}),
     ("dien", False, {"dien": {"evolution": "aigru", "auxiliary_weight": 0}}),
 ]
+QUICK = [("din", False), ("dien", True)]
 CASES = [
-    *(pytest.param((model, sampled, {})) for model in MODEL_NAMES for sampled in (False, True)),
+    *(
+        pytest.param((model, sampled, {}), marks=[] if (model, sampled) in QUICK else pytest.mark.slow)
+        for model in MODEL_NAMES
+        for sampled in (False, True)
+    ),
     *(pytest.param(case, marks=pytest.mark.slow) for case in OPTIONS),
 ]
 
