@@ -6,7 +6,7 @@ import numpy as np
 
 from dinflow.signals.affinity import AFFINITIES, COVISITS, COVISITS_LATELY, SEEDS, SIMILAR_USERS, Affinities
 from dinflow.signals.compiled import compiled, count_below, inlined, positions_of, row_of
-from dinflow.signals.event_log import LogArrays
+from dinflow.signals.event_log import NOBODY, LogArrays
 from dinflow.signals.item_counts import PRIOR_IMPRESSIONS
 
 LOOK_BACK = 409_600
@@ -14,10 +14,12 @@ LOOK_BACK = 409_600
 WINDOWS = (25, 100, 400, 1_600, 6_400, 25_600, 102_400, LOOK_BACK)  # each is the time of so many positives
 LATEST = (1, 3, 10)
 FADE = 1_000  # positives
+TAKERS = 32  # an item's newest
 NAMES = (
     *(f"{kind}_{window}" for window in WINDOWS for kind in ("taken", "passed", "rate")),
     *(f"positives_since_{nth}" for nth in LATEST),
     *("seconds_since_taken", "age_seconds", "age_positives", "share", "own_count", "own_newness"),
+    *("takers_history", "takers_gap_seconds", "takers_new"),
     *AFFINITIES,
     # The same for all of a request's candidates.
     *("lag_seconds", "pace_seconds", "history_length", "idle_seconds", "seeds_popularity", "seeds_age_seconds"),
@@ -80,6 +82,7 @@ def signal_values(
             if seeds[age] == item:
                 rest[4] += 1
                 rest[5] += 10 / (1 + age)
+        rest[6], rest[7], rest[8] = _takers(taken.log, own, taken.first)
         found = row_of(related.slots, related.items, item, False)
         for n in range(related.scores.shape[1]):
             row[FIRST_AFFINITY + n] = related.scores[found, n]
@@ -99,6 +102,24 @@ def _faded_count(positions: np.ndarray, end: int) -> float:
         total += step / (1 + (end - 1 - positions[-1 - back - step // 2]) / FADE) ** 2
         back += step
     return total
+
+
+@inlined
+def _takers(log: LogArrays, positions: np.ndarray, first: int) -> tuple[float, float, float]:
+    """Who takes the item: how much they had taken, how long ago they last did, and how many in ten never had."""
+    lengths, gaps, new, count = 0.0, 0.0, 0, min(len(positions), TAKERS)
+    for back in range(count):
+        position = positions[-1 - back]
+        start, place = log.by_user.starts[log.users[position]], log.places[position]
+        previous = log.by_user.pool[start + place - 1] if place and log.users[position] != NOBODY else -1
+        if previous < first:
+            new += 1
+            continue
+        if log.by_user.pool[start] < first:
+            place -= count_below(log.by_user.pool[start : start + place], first)
+        lengths += np.log1p(np.float32(place))
+        gaps += np.log1p(np.float32((log.times[position] - log.times[previous]) / 1000))
+    return np.expm1(lengths / max(count, 1)), np.expm1(gaps / max(count - new, 1)), 10 * new / max(count, 1)
 
 
 @compiled

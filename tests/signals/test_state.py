@@ -36,7 +36,10 @@ def test_values_equal_a_plain_reference():
                 near[item] += 1 / abs(other - place) if 0 < abs(other - place) <= 5 else 0
     seeds, ages = (taken.item_id == "i3").sum(), np.arange(len(taken))[::-1]
     faded = pd.Series((1 + ages / 1_000) ** -2).groupby(taken.item_id.to_numpy()).sum()
+    takers = taken.assign(before=taken.groupby("user_id").cumcount()).groupby("item_id").tail(32)
     expected = {
+        "takers_history": np.expm1(np.log1p(takers.before).groupby(takers.item_id).mean()),
+        "takers_new": 10 * (takers.before == 0).groupby(takers.item_id).mean(),
         "taken_100": taken.item_id[-100:].value_counts(),
         "passed_100": passed.item_id[passed.time >= since].value_counts(),
         "age_seconds": (newest - log.groupby("item_id").time.min()) / 1_000,

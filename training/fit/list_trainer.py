@@ -22,7 +22,7 @@ from dinflow.training.list_measure import ListMeasure, list_measure
 
 TRAINING_LISTS, WARM_LISTS, VALIDATION_LISTS = 80_000, 15_000, 3_000
 TRAINING_ROWS = 1_000_000  # of a log with labels
-BATCH_ROWS, LEARNING_RATE, WEIGHT_DECAY, AVERAGING = 2_048, 0.003, 0.05, 0.01
+BATCH_ROWS, LEARNING_RATE, WEIGHT_DECAY, AVERAGING = 2_048, 0.006, 0.1, 0.005
 MOST_PASSES, LEAST_STEPS, PATIENCE = 8, 40, 2  # a pass is followed by a check
 POINTWISE = 0.1  # where lists decide; it keeps scores comparable from one request to the next
 SHORTLIST = 30  # of the tower's best; the ranker's logit seldom lifts another into the top ten

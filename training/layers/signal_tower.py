@@ -36,7 +36,7 @@ class SignalTower(tf.Module):
         parts = tf.split(weights, [math.prod(shape) for shape in self._shapes])
         for depth, (part, shape) in enumerate(zip(parts, self._shapes, strict=True)):
             layer = tf.reshape(part, shape)
-            values = (tf.nn.relu(values) if depth else values) @ layer[:-1] + layer[-1]
+            values = (values * tf.sigmoid(values) if depth else values) @ layer[:-1] + layer[-1]
         return values[:, 0]
 
     def __call__(self, ranker_logits: tf.Tensor, inputs: tf.Tensor) -> tf.Tensor:
