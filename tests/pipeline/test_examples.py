@@ -40,6 +40,7 @@ def test_a_run_ends_with_a_champion_and_no_ordinary_day_seems_bad(example, tmp_p
     config = tmp_path / example.name
     config.write_text(example.read_text() + "models: [din]\n")
     monkeypatch.setenv("DINFLOW__TRAINING__MAX_EPOCHS", "1")
+    monkeypatch.setenv("DINFLOW__TRAINING__WINDOW_EVENTS", "30000")
     outcome = report(config, "run")
     assert outcome["days"][0]["decision"]["action"] == "promoted"
     assert outcome["champion"]["auc"] > 0.55
