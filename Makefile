@@ -1,8 +1,8 @@
 VERSION := $(shell cat .python-version)
 VENV := .venv/.python-$(VERSION)
 BIN := .venv/bin
-# A file's tests share costly fixtures, so they stay on one worker.
-PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
+# A file's tests share costly fixtures, so they stay on one worker. They start many processes, which need bytecode.
+PYTEST := PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 .PHONY: install demo test test-slow test-all lint bench
 

@@ -32,6 +32,8 @@ def environment(tmp_path_factory):
     subprocess.run(["cp", "-a", *tracked, folder / "source"], cwd=ROOT, check=True)
     subprocess.run([sys.executable, "-m", "venv", folder / "venv"], check=True)
     variables = {name: value for name, value in os.environ.items() if not name.startswith(("PYTHONPATH", "MLFLOW_"))}
+    # Installed without bytecode, so each of many processes would compile TensorFlow's source again.
+    variables["PYTHONDONTWRITEBYTECODE"] = ""
     variables["PATH"] = os.pathsep.join([str(folder / "venv" / "bin"), *os.get_exec_path()])
     pip = {"cwd": folder, "env": variables, "check": True}
     subprocess.run(["pip", "wheel", "--quiet", "--no-deps", "./source"], **pip)

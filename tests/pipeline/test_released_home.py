@@ -32,9 +32,8 @@ print(json.dumps([list(map(float, model.predict(pandas.DataFrame([request]))["sc
 
 
 def run(*command, cwd=ROOT):
-    done = subprocess.run(
-        list(map(str, command)), cwd=cwd, capture_output=True, text=True, env=os.environ | {"PYTHONPATH": ""}
-    )
+    variables = os.environ | {"PYTHONPATH": "", "PYTHONDONTWRITEBYTECODE": ""}
+    done = subprocess.run(list(map(str, command)), cwd=cwd, capture_output=True, text=True, env=variables)
     assert done.returncode == 0, done.stderr
     return done.stdout.strip()
 
