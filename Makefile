@@ -16,7 +16,7 @@ test: install
 	$(PYTEST) -m "not slow"
 
 test-slow: install
-	$(PYTEST) -m slow
+	$(PYTEST) -m "slow and not long"
 
 test-all: install
 	$(PYTEST)

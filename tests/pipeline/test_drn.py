@@ -80,6 +80,7 @@ def test_updates_descend_from_the_champion_and_bad_ones_leave_it_alone(tmp_path)
     assert np.isfinite(model.predict(pd.DataFrame([stranger]))["scores"][0]).sum() == 70
 
 
+@pytest.mark.long
 def test_the_simulator_needs_no_project(tmp_path):
     result = dinflow("drn", "simulate", "--seed", 11, "--json", cwd=tmp_path)
     assert result.returncode == 0, result.stderr

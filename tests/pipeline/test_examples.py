@@ -13,6 +13,7 @@ from tests.pipeline.project import report
 
 EXAMPLES = sorted((Path(__file__).parents[2] / "examples").glob("*.yaml"))
 MADE_UP_ROWS_ONLY = {"amazon-reviews", "mind", "ml-100k", "ml-1m", "taobao"}  # in jobs/test_reshaped_examples.py
+LONG = {"amazon-beauty", "globo-news"}
 # A ninth of MovieTweetings' usual ratings were collected on that day, and Globo's log ends in the night of the other.
 ODD_DAYS = {"movietweetings-100k": ["2013-06-12"], "globo-news": ["2017-10-17"]}
 
@@ -28,7 +29,12 @@ def test_the_examples_are_found():
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    "example", [path for path in EXAMPLES if path.stem not in MADE_UP_ROWS_ONLY], ids=lambda path: path.stem
+    "example",
+    [
+        pytest.param(path, id=path.stem, marks=[pytest.mark.long] if path.stem in LONG else [])
+        for path in EXAMPLES
+        if path.stem not in MADE_UP_ROWS_ONLY
+    ],
 )
 def test_a_run_ends_with_a_champion_and_no_ordinary_day_seems_bad(example, tmp_path, monkeypatch):
     if not os.environ.get("DINFLOW_DATA"):
@@ -40,7 +46,6 @@ def test_a_run_ends_with_a_champion_and_no_ordinary_day_seems_bad(example, tmp_p
     config = tmp_path / example.name
     config.write_text(example.read_text() + "models: [din]\n")
     monkeypatch.setenv("DINFLOW__TRAINING__MAX_EPOCHS", "1")
-    monkeypatch.setenv("DINFLOW__TRAINING__WINDOW_EVENTS", "30000")
     outcome = report(config, "run")
     assert outcome["days"][0]["decision"]["action"] == "promoted"
     assert outcome["champion"]["auc"] > 0.55

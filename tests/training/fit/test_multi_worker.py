@@ -15,6 +15,7 @@ from tests.pipeline.project import DAYS, report, write_project
 pytestmark = pytest.mark.slow
 
 
+@pytest.mark.long
 def test_two_workers_reach_the_auc_of_one_cold_and_warm(tmp_path, monkeypatch):
     monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
     alone = write_project(tmp_path)

@@ -75,7 +75,7 @@ def test_din_beats_the_base_model_on_users_with_several_interests(click_rate, ro
     assert din > base + 0.02
 
 
-@pytest.mark.parametrize(("click_rate", "rows"), [(0.3, 50_000), (0.02, 500_000)])
+@pytest.mark.parametrize(("click_rate", "rows"), [(0.3, 50_000), pytest.param(0.02, 500_000, marks=pytest.mark.long)])
 def test_dien_beats_din_where_order_matters(click_rate, rows):
     din, dien = aucs(order_matters, click_rate, rows, ["din", "dien"])
     assert dien > din + 0.02
