@@ -20,6 +20,7 @@ SETTINGS = """\
 name: shop
 events: {path: events.parquet, user: user, item: item, time: time, label: clicked}
 items: {path: items.parquet, id: item, category: category, features: {brand: category, price: number}}
+models: [din]
 """
 
 
