@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.metrics import roc_auc_score
 
 from dinflow.signals.rules import TOP
-from dinflow.training.metrics import group_aucs, list_quality
+from dinflow.training.metrics import group_aucs, single_ndcgs
 
 FEWEST_MIXED_REQUESTS = 30
 
@@ -25,7 +25,7 @@ class ListMeasure(NamedTuple):
 
     def by_list(self, labels: np.ndarray, scores: np.ndarray, owners: np.ndarray) -> np.ndarray:
         """A value for each list, or NaN if it has none. Not for the pooled AUC."""
-        return list_quality(labels, scores, owners, TOP).ndcg if self.retrieved else group_aucs(labels, scores, owners)
+        return single_ndcgs(labels, scores, owners, TOP) if self.retrieved else group_aucs(labels, scores, owners)
 
     def of(self, labels: np.ndarray, scores: np.ndarray, owners: np.ndarray) -> float:
         return float(roc_auc_score(labels, scores) if self.pooled else np.nanmean(self.by_list(labels, scores, owners)))

@@ -44,6 +44,17 @@ def list_quality(labels: np.ndarray, scores: np.ndarray, requests: np.ndarray, t
     return ListQuality(starts, sizes, clicks, np.bincount(owners, hits) / np.minimum(sizes, top), ndcg)
 
 
+def single_ndcgs(labels: np.ndarray, scores: np.ndarray, owners: np.ndarray, top: int) -> np.ndarray:
+    """The nDCG of lists with at most one positive each, with no sorting. Ties count as their mean over all orders."""
+    own = np.full(owners[-1] + 1, np.nan)
+    own[owners[labels > 0]] = scores[labels > 0]
+    higher, tied = (
+        np.bincount(owners[each], minlength=len(own)) for each in (scores > own[owners], scores == own[owners])
+    )
+    gains = np.append(0, np.cumsum(1 / np.log2(np.arange(top) + 2)))
+    return np.asarray((gains[np.minimum(higher + tied, top)] - gains[np.minimum(higher, top)]) / np.maximum(tied, 1))
+
+
 def group_aucs(labels: np.ndarray, scores: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """The AUC of each group, numbered from 0, or NaN if it has one class."""
     ranks = pd.Series(scores).groupby(groups).rank().to_numpy()
