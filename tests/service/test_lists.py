@@ -106,7 +106,9 @@ def test_another_service_has_the_events_from_before_its_start_and_after(config, 
 
 
 def test_the_next_day_starts_warm_from_the_posted_events(config, service):
-    (version,) = report(config, "run", "--day", DAYS[-1])["days"][0]["versions"]
+    (day,) = report(config, "run", "--day", DAYS[-1])["days"]
+    (version,), compared = day["versions"], {name for name in day["decision"]["evidence"] if name.endswith("_change")}
+    assert compared == {"auc_change", "list_ndcg_change"}
     metrics = Registry(load_settings(config)).client.get_run(version["run_id"]).data.metrics
     assert (version["parent"], 0 < metrics["training_lists"] < 2_000) == (1, True)
     assert report(config, "recommend", "--day", DAYS[-1])["rule"] is None

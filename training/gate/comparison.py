@@ -67,7 +67,12 @@ class GateComparison:
         of_champion = self._of_champion(champion, self.scores)
         columns = rows.labels, rows.users, rows.request_numbers, self.scores(self.challenger), of_champion
         labels, users, requests, new, old = (column[unseen] for column in columns)
-        return compare(labels, users, requests, new, old, self._checks, fresher)
+        # Against sampled negatives the level of the bare scores is arbitrary, and lists with signals do not use it.
+        by_lists = (
+            self.list_judge and self.list_judge.measure.retrieved and self.scorer(self.challenger).takes_signals()
+        )
+        checks = score_checks_of(self.registry.settings, self.registry.policy, calibrated=not by_lists)
+        return compare(labels, users, requests, new, old, checks, fresher)
 
     def _of_champion(self, champion: Version, score: Callable[[Version], Floats]) -> Floats:
         try:

@@ -32,14 +32,17 @@ class ScoreChecks(Protocol):
 
 
 class Probabilities:
-    def __init__(self, margins: GateSettings) -> None:
+    def __init__(self, margins: GateSettings, calibrated: bool = True) -> None:
+        """`calibrated` says whether their level matters, and not only their order."""
+        self._calibrated = calibrated
         self.auc, self.log_loss = _auc(margins), Metric("log_loss", "log loss", -1, margins.log_loss_margin)
 
     def fault(self, scores: Floats) -> str | None:
         return None if np.all((scores >= 0) & (scores <= 1)) else "some of its scores are not probabilities"
 
     def measure(self, bootstrap: Bootstrap, scores: Floats, requests: np.ndarray) -> dict[Metric, Resampled]:
-        return {self.auc: bootstrap.auc(scores), self.log_loss: bootstrap.log_loss(scores)}
+        log_loss = {self.log_loss: bootstrap.log_loss(scores)} if self._calibrated else {}
+        return {self.auc: bootstrap.auc(scores), **log_loss}
 
 
 class QValues:
@@ -66,8 +69,10 @@ class QValues:
         return auc | {metric: bootstrap.mean(each[mixed], lists.starts[mixed]) for metric, each in metrics.items()}
 
 
-def score_checks_of(settings: Settings, policy: Policy) -> ScoreChecks:
-    return QValues(settings.gate, settings.drn.largest_return) if policy == "drn" else Probabilities(settings.gate)
+def score_checks_of(settings: Settings, policy: Policy, calibrated: bool = True) -> ScoreChecks:
+    if policy == "drn":
+        return QValues(settings.gate, settings.drn.largest_return)
+    return Probabilities(settings.gate, calibrated)
 
 
 def _auc(margins: GateSettings) -> Metric:
