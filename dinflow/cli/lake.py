@@ -64,9 +64,10 @@ def retract(
         emit_json(report)
         return
     if not (days := report["days"]):
-        advice = " The file still holds them; delete it first to drop them all." * (exists and not (start or until))
+        advice = " Those that it still holds stay, until the file is deleted." * (exists and not (start or until))
         console.print(printable(f"No rows of {file} are to be dropped.{advice}"), soft_wrap=True)
         return
     rows = f"{report['rows']:,} rows of {printable(file)}, from {days[0]} to {days[-1]}"
     done = f"Dropped {rows}. The lake has {report['events'] or 0:,} events fewer; `dinflow run` trains without them."
+    done += " If the champion has learned them, run `dinflow rollback`."
     console.print(f"Would drop {rows}." if dry_run else done, soft_wrap=True)

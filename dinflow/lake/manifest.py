@@ -111,7 +111,8 @@ class FileChange(BaseModel):
     retracted: int = 0
 
     def __str__(self) -> str:
-        retract = f"dinflow retract {shlex.quote(self.file)}"
+        # With no range, it would drop all of a rolling export's past.
+        retract = f"dinflow retract {shlex.quote(self.file)} --from TIME --until TIME"
         told = {
             f"kept {self.kept:,} rows that it no longer holds (if they are wrong: {retract})": self.kept,
             f"gave {self.relabelled:,} rows its new label": self.relabelled,

@@ -33,7 +33,8 @@ def manifest_to_extend(manifest: Manifest, settings: Settings, lake: Lake) -> Ma
             raise InputError(
                 f"`events`, `clicks` or `timezone` has changed, so every file must be read again, but the lake holds "
                 f"rows that are no longer in {source_location(name, settings)}. Undo the change, or delete "
-                f"{lake.location} to start from the files that are there now."
+                f"{lake.location} to start from the files that are there now. If other files have those rows, you can "
+                "also undo the change, move that file away, `dinflow retract` it, and make the change again."
             )
     emptied: dict[str, object] = {"days": {}, "events": [], "remainder": None, "sources": {}, "rejects": []}
     if manifest.remainder:

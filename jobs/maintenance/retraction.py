@@ -40,7 +40,8 @@ def retract(spark: SparkSession, settings: Settings, wanted: Retraction) -> dict
         # Only its newest reading tells what a file no longer holds.
         if name in {source_name(file.location, settings) for file in freshness.unread_files(settings, before)}:
             before, _ = update_lake(spark, lake, before, settings, lambda _: [])
-            lake.publish(before)
+            if not wanted.dry_run:
+                lake.publish(before)
         lost, within = _is_lost(before, name, exists), is_within([(wanted.start or 0, wanted.until or NEVER)])
         folders = before.event_folders()
         rows = read_folders(spark, lake, folders).where(lost) if folders else None

@@ -108,7 +108,7 @@ def test_a_range_narrows_a_retraction_and_the_only_file_can_be_retracted(spark, 
     file = project.write("current.csv", log([3, 4]))
     narrow = Retraction(str(file), start=MIDNIGHT + 2 * HOUR)
     assert retract(spark, project.settings, narrow._replace(dry_run=True))["rows"] == 1
-    assert hours(project) == [1, 2, 3, 4]
+    assert hours(project) == [1, 2, 3]
     retract(spark, project.settings, narrow)
     assert hours(project) == [1, 3, 4]
     file.unlink()
@@ -116,6 +116,16 @@ def test_a_range_narrows_a_retraction_and_the_only_file_can_be_retracted(spark, 
     assert hours(project) == []
     export(project, log([6]))
     assert hours(project) == [6]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("clicked", "ending", "count"), [(4, ",unused\n", 20), (4, "\n", 20), (20, "\n", 40)])
+def test_late_clicks_in_another_export_relabel_but_another_kind_of_event_adds(spark, tmp_path, clicked, ending, count):
+    project = Project(spark, tmp_path, RATED)
+    project.write("first.csv", log(range(20), rating=1))
+    again = log(range(clicked)) + log(range(clicked, 20), rating=1).partition("\n")[2]
+    export(project, again.replace("\n", ending), "again.csv")
+    assert (len(stored(project)), sum(label for _, label in stored(project))) == (count, clicked)
 
 
 @pytest.mark.slow
