@@ -39,7 +39,7 @@ def list_quality(labels: np.ndarray, scores: np.ndarray, requests: np.ndarray, t
     _, starts, owners, sizes = np.unique(requests, return_index=True, return_inverse=True, return_counts=True)
     order, ranks = best_first(scores, owners)
     hits, clicks = labels[order] * (ranks < top), np.bincount(owners, labels).astype(int)
-    ideal = np.cumsum(1 / np.log2(np.arange(top) + 2))[np.clip(clicks, 1, top) - 1]
+    ideal = _summed_gains(top)[np.clip(clicks, 1, top)]
     ndcg = np.bincount(owners, hits / np.log2(ranks + 2)) / ideal
     return ListQuality(starts, sizes, clicks, np.bincount(owners, hits) / np.minimum(sizes, top), ndcg)
 
@@ -51,8 +51,13 @@ def single_ndcgs(labels: np.ndarray, scores: np.ndarray, owners: np.ndarray, top
     higher, tied = (
         np.bincount(owners[each], minlength=len(own)) for each in (scores > own[owners], scores == own[owners])
     )
-    gains = np.append(0, np.cumsum(1 / np.log2(np.arange(top) + 2)))
+    gains = _summed_gains(top)
     return np.asarray((gains[np.minimum(higher + tied, top)] - gains[np.minimum(higher, top)]) / np.maximum(tied, 1))
+
+
+def _summed_gains(top: int) -> np.ndarray:
+    """What the first 0, 1, ... `top` places of a list are worth together."""
+    return np.append(0, np.cumsum(1 / np.log2(np.arange(top) + 2)))
 
 
 def group_aucs(labels: np.ndarray, scores: np.ndarray, groups: np.ndarray) -> np.ndarray:
